@@ -1,0 +1,23 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+pkg_check_modules(DEPS IMPORTED_TARGET libpcre2-8 json-c>=0.14 yaml-0.1 zlib libzstd)
+if(NOT DEPS_FOUND)
+  message(FATAL_ERROR
+    "firstfault needs the development files of PCRE2, json-c, libyaml, zlib and zstd:\n"
+    "  apt-get install libpcre2-dev libjson-c-dev libyaml-dev zlib1g-dev libzstd-dev\n"
+    "  conda install -c conda-forge pcre2 json-c yaml zlib zstd")
+endif()
+
+add_library(firstfault_dependencies INTERFACE)
+target_compile_definitions(firstfault_dependencies INTERFACE PCRE2_CODE_UNIT_WIDTH=8)
+if(FIRSTFAULT_STATIC_DEPS)
+  target_include_directories(firstfault_dependencies SYSTEM INTERFACE ${DEPS_INCLUDE_DIRS})
+  foreach(name pcre2-8 json-c yaml z zstd)
+    find_library(archive_${name} lib${name}.a HINTS ${DEPS_LIBRARY_DIRS} REQUIRED)
+    target_link_libraries(firstfault_dependencies INTERFACE ${archive_${name}})
+  endforeach()
+else()
+  target_link_libraries(firstfault_dependencies INTERFACE PkgConfig::DEPS)
+endif()
+target_link_libraries(firstfault_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)

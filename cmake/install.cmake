@@ -1,0 +1,11 @@
+if(SKBUILD)
+  install(TARGETS firstfault_extension DESTINATION firstfault)
+  install(TARGETS firstfault_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
+file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+configure_file(cmake/firstfault.pc.in firstfault.pc @ONLY)
+install(TARGETS firstfault firstfault_cli)
+install(FILES include/firstfault.h TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/firstfault.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,20 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS python/ext/*.c)
+add_library(firstfault_extension MODULE ${extension_sources})
+target_link_libraries(firstfault_extension PRIVATE firstfault_internal Python::Module)
+target_compile_definitions(firstfault_extension PRIVATE Py_LIMITED_API=0x030A0000)
+set_target_properties(firstfault_extension PROPERTIES OUTPUT_NAME _core PREFIX "" SUFFIX .abi3.so)
+
+if(NOT SKBUILD)
+  # build/python is an importable package: the extension, beside links to the sources.
+  set(package ${PROJECT_BINARY_DIR}/python/firstfault)
+  set_target_properties(firstfault_extension PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB modules CONFIGURE_DEPENDS python/firstfault/*)
+  list(FILTER modules EXCLUDE REGEX __pycache__)
+  foreach(module IN LISTS modules)
+    get_filename_component(name ${module} NAME)
+    file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,49 @@
+"""The verdict as Python sees it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What failed first, the evidence, and what to do. `str()` gives the report.
+
+    The attributes are those of the JSON verdict; what is not known is None.
+    """
+
+    cause: str
+    action: str
+    confidence: str
+    summary: str
+    advice: list[str]
+    candidates: list[str]
+    sticky: bool
+    rank: int | None
+    host: str | None
+    gpu: str | None
+    step: int | None
+    layer: str | None
+    location: str | None
+    findings: list[dict[str, Any]] = field(repr=False)
+    _report: str = field(repr=False, compare=False)
+    _json: str = field(repr=False, compare=False)
+    op: str | None = None
+    """The framework operation that failed, where an exception names one."""
+
+    @classmethod
+    def _from_core(cls, pair: tuple[str, str], op: str | None = None) -> Verdict:
+        text, report = pair
+        record = json.loads(text)
+        known = {each.name: record[each.name] for each in fields(cls) if each.name in record}
+        return cls(**known, _report=report, _json=text, op=op)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the verdict in the shape that `--json` prints."""
+        record: dict[str, Any] = json.loads(self._json)
+        return record
+
+    def __str__(self) -> str:
+        return self._report.rstrip("\n")

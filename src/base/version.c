@@ -1,0 +1,6 @@
+#include "firstfault.h"
+
+const char *firstfault_version(void)
+{
+    return FIRSTFAULT_VERSION;
+}
