@@ -37,6 +37,9 @@ extern const cli_command run_command __attribute__((weak)), why_command __attrib
     doctor_command __attribute__((weak)), monitor_command __attribute__((weak)),
     scan_command __attribute__((weak));
 
+/* Every command, then NULL. */
+extern const cli_command *cli_commands[];
+
 /* Stores the options in `settings`, and moves the operands to the front of `argv`, followed by
  * NULL, with their number in `*argc`. Returns false when the command should end at once with
  * `*exit_status`: it has then printed the help or the mistake. */

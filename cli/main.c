@@ -4,8 +4,8 @@
 #include "help.h"
 #include "output.h"
 
-static const cli_command *const commands[] = {&run_command, &why_command, &doctor_command,
-                                              &monitor_command, &scan_command};
+const cli_command *cli_commands[] = {&run_command,     &why_command,  &doctor_command,
+                                     &monitor_command, &scan_command, NULL};
 
 int main(int argc, char **argv)
 {
@@ -14,17 +14,26 @@ int main(int argc, char **argv)
         return EXIT_TROUBLE;
     }
     const char *word = argv[1];
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
-        return help_print_overview(commands, COUNT_OF(commands));
-    if (strcmp(word, "--version") == 0) {
-        buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(cli_commands); i++)
+        if (cli_commands[i] != NULL && strcmp(word, cli_commands[i]->name) == 0)
+            return cli_commands[i]->run(argc - 2, argv + 2);
+
+    buffer text = {0};
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        help_overview(&text);
+    } else if (strcmp(word, "--version") == 0) {
         buffer_printf(&text, "firstfault %s\n", firstfault_version());
-        return cli_emit(stdout, &text);
+    } else if (strcmp(word, "--man") == 0) {
+        help_man_page(&text);
+    } else if (strcmp(word, "--completion") == 0) {
+        if (argc != 3 || !help_completion(&text, argv[2])) {
+            cli_complain("--completion takes one of bash, zsh and fish");
+            return EXIT_TROUBLE;
+        }
+    } else {
+        cli_complain("unknown %s '%s' (see 'firstfault --help')",
+                     word[0] == '-' ? "option" : "command", word);
+        return EXIT_TROUBLE;
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] != NULL && strcmp(word, commands[i]->name) == 0)
-            return commands[i]->run(argc - 2, argv + 2);
-    cli_complain("unknown %s '%s' (see 'firstfault --help')", word[0] == '-' ? "option" : "command",
-                 word);
-    return EXIT_TROUBLE;
+    return cli_emit(stdout, &text);
 }

@@ -72,7 +72,9 @@ bool cli_parse(const cli_command *command, int *argc, char **argv, void *setting
         } else if (strcmp(word, "--") == 0) {
             options_ended = true;
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            *exit_status = help_print_command(command);
+            buffer help = {0};
+            help_command(&help, command);
+            *exit_status = cli_emit(stdout, &help);
             return false;
         } else {
             size_t length = strcspn(word, "=");

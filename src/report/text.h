@@ -2,14 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "report/style.h"
 #include "verdict/verdict.h"
-
-typedef struct {
-    bool colour;
-    unsigned width; /* columns to wrap at */
-    bool complete;  /* list every finding, though that takes more than a screen */
-} report_style;
-
-#define REPORT_PLAIN ((report_style){.width = 100})
 
 void report_text(buffer *out, const firstfault_verdict *verdict, report_style style);

@@ -1,0 +1,13 @@
+/* Fitting clean UTF-8 text to a number of columns. A character counts as one column. */
+#pragma once
+
+#include "base/buffer.h"
+
+size_t wrap_width(const char *text);
+
+/* Continues the current line of `out` with `text`, broken at spaces to fit `width`, and ends the
+ * line. Later lines are indented by `indent`. A word, or a short `quoted command`, stays whole. */
+void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width);
+
+/* Appends `text`, with "..." in place of its middle if it takes more than `columns`. */
+void wrap_shorten(buffer *out, const char *text, size_t columns);
