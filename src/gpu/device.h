@@ -1,0 +1,132 @@
+/* What is known of a node's GPUs. Plain data: it crosses a socket as it is. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { GPU_MAX_DEVICES = 64, GPU_MAX_PROCESSES = 32, GPU_MAX_INSTANCES = 8, GPU_TEXT_SIZE = 96 };
+
+/* Bit i stands for devices[i] of a gpu_node. */
+typedef uint64_t gpu_set;
+#define GPU_ALL (~(gpu_set)0)
+#define GPU_ONLY(position) ((gpu_set)1 << (position))
+
+typedef enum {
+    GPU_UTILIZATION,        /* percent */
+    GPU_MEMORY_UTILIZATION, /* percent of the time that memory was read or written */
+    GPU_MEMORY_USED,        /* bytes */
+    GPU_MEMORY_FREE,
+    GPU_MEMORY_TOTAL,
+    GPU_TEMPERATURE, /* degrees Celsius */
+    GPU_MEMORY_TEMPERATURE,
+    GPU_SLOWDOWN_TEMPERATURE,
+    GPU_POWER, /* watts */
+    GPU_POWER_LIMIT,
+    GPU_ENERGY,   /* joules since the driver was loaded */
+    GPU_SM_CLOCK, /* MHz */
+    GPU_MEMORY_CLOCK,
+    GPU_THROTTLE_REASONS, /* NVML's bit mask */
+    GPU_ECC_CORRECTED,    /* since the driver was loaded */
+    GPU_ECC_UNCORRECTED,
+    GPU_ECC_CORRECTED_LIFETIME,
+    GPU_ECC_UNCORRECTED_LIFETIME,
+    GPU_SRAM_THRESHOLD_EXCEEDED,
+    GPU_RETIRED_PAGES_CORRECTED,
+    GPU_RETIRED_PAGES_UNCORRECTED,
+    GPU_RETIREMENT_PENDING,
+    GPU_REMAPPED_ROWS_CORRECTED,
+    GPU_REMAPPED_ROWS_UNCORRECTED,
+    GPU_REMAP_PENDING,
+    GPU_REMAP_FAILED,
+    GPU_PCIE_REPLAYS,
+    GPU_NVLINK_REPLAYS, /* the NVLink counts are sums over the links */
+    GPU_NVLINK_RECOVERIES,
+    GPU_NVLINK_FLIT_ERRORS,
+    GPU_NVLINK_DATA_ERRORS,
+    GPU_RECOVERY_ACTION, /* NVML's number */
+    GPU_COMPUTE_MODE,    /* a gpu_compute_mode */
+    GPU_READING_COUNT
+} gpu_reading;
+
+typedef enum {
+    GPU_COMPUTE_DEFAULT = 0,
+    GPU_COMPUTE_PROHIBITED = 2,
+    GPU_COMPUTE_EXCLUSIVE_PROCESS = 3,
+} gpu_compute_mode;
+
+typedef struct {
+    unsigned domain, bus, device;
+} gpu_pci_address;
+
+/* What is not known is "" or -1. */
+typedef struct {
+    char uuid[GPU_TEXT_SIZE], name[GPU_TEXT_SIZE];
+    char bus_id[32]; /* as NVML spells it: "00000000:3B:00.0" */
+    gpu_pci_address pci;
+    int minor;                                        /* the N of /dev/nvidiaN */
+    int capability;                                   /* 10 * major + minor: 90 for an H100 */
+    int mig;                                          /* 1 when it is split into MIG instances */
+    char instances[GPU_MAX_INSTANCES][GPU_TEXT_SIZE]; /* their UUIDs, ending at the first "" */
+} gpu_identity;
+
+typedef struct {
+    int pid;       /* usually as the host sees it, also inside a container */
+    double memory; /* bytes, or NaN */
+} gpu_process;
+
+typedef struct {
+    double values[GPU_READING_COUNT]; /* NaN where unknown */
+    int process_count;                /* -1 when unknown */
+    gpu_process processes[GPU_MAX_PROCESSES];
+} gpu_sample;
+
+typedef enum {
+    GPU_UNREAD,    /* not asked yet, or asking it crashed the driver's library */
+    GPU_ANSWERING, /* its sample is current */
+    GPU_DENIED,    /* this process may not use it, so CUDA does not count it either */
+    GPU_LOST,      /* the driver cannot reach it, or did not answer in time */
+} gpu_state;
+
+typedef struct {
+    int index;   /* NVML's and nvidia-smi's */
+    int ordinal; /* CUDA's, in the environment that the monitor was started in; -1 if hidden */
+    gpu_state state;
+    int last_xid; /* 0 for none since the monitor started */
+    gpu_identity id;
+    gpu_sample sample;
+} gpu_device;
+
+/* A device keeps its position for as long as the monitor lives, whatever becomes of its index. */
+typedef struct {
+    char host[256];
+    char driver_version[GPU_TEXT_SIZE]; /* "" when unknown */
+    int cuda_version;                   /* the newest that the driver runs, as 12040; or -1 */
+    double time;                        /* of the last sample, in Unix seconds */
+    gpu_device *devices;
+    size_t count;
+} gpu_node;
+
+/* The name of a reading in JSON, Python and the public API: "temperature", "memory_used". */
+const char *gpu_reading_name(gpu_reading reading);
+
+const char *gpu_state_name(gpu_state state);
+
+/* The name of one bit of GPU_THROTTLE_REASONS, or NULL. */
+const char *gpu_throttle_reason_name(unsigned bit);
+
+/* A sample in which nothing is known. */
+void gpu_sample_clear(gpu_sample *sample);
+
+/* The GPUs that CUDA shows a process, given its CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER (NULL
+ * when unset). `positions[k]` becomes the position in `node->devices` of ordinal k; a MIG instance
+ * stands for its GPU. Returns how many there are. */
+size_t gpu_visible_devices(const gpu_node *node, const char *visible, const char *order,
+                           int positions[GPU_MAX_DEVICES]);
+
+/* The same as a set. */
+gpu_set gpu_visible_set(const gpu_node *node, const char *visible, const char *order);
+
+/* The position of the one GPU that has this UUID, or whose MIG instance has; a prefix that is
+ * unique will do. -1 when there is none. */
+int gpu_find_by_uuid(const gpu_node *node, const char *uuid, size_t length);
