@@ -1,0 +1,79 @@
+# The front door. Each target installs what it needs first: see scripts/setup.
+export FIRSTFAULT_ENVS ?= $(CURDIR)/.envs
+PYTHON := $(FIRSTFAULT_ENVS)/torch/bin/python
+IN_BUILD := env PATH="$(CURDIR)/build/bin:$(FIRSTFAULT_ENVS)/torch/bin:$$PATH" PYTHONPATH="$(CURDIR)/build/python"
+PYTEST := $(IN_BUILD) $(PYTHON) -m pytest -q -rs --ignore tests/tensorflow_env --ignore tests/release
+JOBS ?= $(shell n=$$(nproc); echo $$((n < 4 ? n : 4)))
+C_FILES = $(shell git ls-files -co --exclude-standard '*.c' '*.h')
+FUZZ ?= -max_total_time=600
+
+# $(call cmake_build,FOLDER,OPTIONS)
+cmake_build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null && cmake --build $(1)
+WITH_PYTHON := -DFIRSTFAULT_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
+
+.PHONY: all demo dev test test-slow test-gpu drills bench lint sanitize fuzz release clean
+.NOTPARALLEL:
+
+all: ## the library and the CLI, in build/
+	@scripts/setup build
+	@$(call cmake_build,build)
+
+demo: ## a real two-rank job that goes NaN, under `firstfault run`
+	@scripts/setup build torch
+	@$(call cmake_build,build,$(WITH_PYTHON))
+	@$(IN_BUILD) examples/demo.sh
+
+dev: ## everything that the tests and benchmarks use
+	@scripts/setup build torch tests
+	@$(call cmake_build,build,$(WITH_PYTHON) -DFIRSTFAULT_TESTS=ON)
+
+test: dev
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+	$(IN_BUILD) $(FIRSTFAULT_ENVS)/tensorflow/bin/python -m pytest -q -rs tests/tensorflow_env
+	$(PYTEST) -n $(JOBS)
+
+test-slow: dev ## the tests that download models or take minutes, except the drills
+	$(PYTEST) -m slow --ignore-glob 'tests/run/test_drills*'
+
+test-gpu: dev ## the tensor tests and benchmarks, on a CUDA device
+	@$(PYTHON) -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "test-gpu: PyTorch sees no CUDA device, so nothing was run")'
+	FIRSTFAULT_TEST_DEVICE=cuda $(PYTEST) tests/tensors tests/watch
+	FIRSTFAULT_TEST_DEVICE=cuda $(IN_BUILD) $(PYTHON) bench/gate.py
+
+drills: dev ## every fault on real jobs, under Slurm and across a partition; needs root
+	@scripts/setup cluster
+	$(PYTEST) -m '' tests/run/test_drills*.py
+
+bench: dev
+	@for name in BENCHES; do $(IN_BUILD) $(PYTHON) bench/$$name.py || exit; echo; done
+
+lint: dev
+	@scripts/setup lint
+	clang-format --dry-run -Werror $(C_FILES)
+	$(PYTHON) scripts/check_includes.py src
+	$(PYTHON) -m ruff format --check -q .
+	$(PYTHON) -m ruff check -q .
+	$(PYTHON) -m mypy
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy --quiet -p build \
+		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+
+sanitize: dev ## the C tests under ASan with UBSan, then under TSan
+	@$(call cmake_build,build/asan,-DFIRSTFAULT_TESTS=ON -DFIRSTFAULT_SANITIZE=address$(comma)undefined)
+	ctest --test-dir build/asan -j $(JOBS) --output-on-failure
+	@$(call cmake_build,build/tsan,-DFIRSTFAULT_TESTS=ON -DFIRSTFAULT_SANITIZE=thread)
+	setarch -R ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
+
+fuzz: ## each parser under libFuzzer, with the flags in FUZZ
+	@scripts/setup build torch lint
+	@$(call cmake_build,build/fuzz,-DCMAKE_C_COMPILER=clang -DFIRSTFAULT_FUZZ=ON -DFIRSTFAULT_SANITIZE=address$(comma)undefined)
+	setarch -R scripts/fuzz build/fuzz $(FUZZ)
+
+release: dev ## the portable wheel and CLI in dist/, tested in clean environments
+	@scripts/setup release
+	scripts/build-release
+	$(IN_BUILD) $(PYTHON) -m pytest -q -rs -n $(JOBS) tests/release
+
+clean:
+	rm -rf build dist
+
+comma := ,
