@@ -25,11 +25,19 @@ size_t wrap_width(const char *text)
     return columns_of(text, strlen(text));
 }
 
+static const char *skip_characters(const char *text, size_t count)
+{
+    while (*text != '\0' && (!starts_a_character(*text) || count-- > 0))
+        text++;
+    return text;
+}
+
 static size_t word_length(const char *word, size_t room)
 {
     const char *closing = *word == '`' ? memchr(word + 1, '`', strnlen(word + 1, room)) : NULL;
     size_t quoted = closing != NULL ? (size_t)(closing - word) : 0;
-    return quoted + strcspn(word + quoted, " ");
+    size_t length = quoted + strcspn(word + quoted, " ");
+    return columns_of(word, length) > room ? (size_t)(skip_characters(word, room) - word) : length;
 }
 
 void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width)
@@ -37,7 +45,7 @@ void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width)
     const char *written = buffer_text(out);
     const char *newline = memrchr(written, '\n', out->length);
     size_t column = wrap_width(newline != NULL ? newline + 1 : written);
-    size_t room = width > indent ? width - indent - 1 : 0;
+    size_t room = width > indent ? width - indent : 1;
     for (bool first = true; *(text += strspn(text, " ")) != '\0'; first = false) {
         size_t length = word_length(text, room), columns = columns_of(text, length);
         if (!first && column + 1 + columns > width) {
@@ -52,13 +60,6 @@ void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width)
         text += length;
     }
     buffer_puts(out, "\n");
-}
-
-static const char *skip_characters(const char *text, size_t count)
-{
-    while (*text != '\0' && (!starts_a_character(*text) || count-- > 0))
-        text++;
-    return text;
 }
 
 void wrap_shorten(buffer *out, const char *text, size_t columns)

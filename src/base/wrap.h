@@ -6,7 +6,8 @@
 size_t wrap_width(const char *text);
 
 /* Continues the current line of `out` with `text`, broken at spaces to fit `width`, and ends the
- * line. Later lines are indented by `indent`. A word, or a short `quoted command`, stays whole. */
+ * line. Later lines are indented by `indent`. A word or a `quoted command` stays whole if a
+ * line can hold it. */
 void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width);
 
 /* Appends `text`, with "..." in place of its middle if it takes more than `columns`. */

@@ -90,27 +90,28 @@ static void write_answer(const page *at)
 }
 
 /* "rank 3, node-a, job.log:812, 4 times", with what is known of it. */
-static void describe_source(buffer *out, const finding *item)
+static void describe_source(buffer *out, const finding *item, size_t columns)
 {
-    timeline_name_ranks(out, item, 24);
-    const char *const names[] = {item->host, item->file};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (names[i] != NULL) {
-            buffer_puts(out, out->length > 0 ? ", " : "");
-            wrap_shorten(out, names[i], PLACE_COLUMNS);
-        }
-    }
+    buffer whole = {0};
+    timeline_name_ranks(&whole, item, 24);
+    if (item->host != NULL)
+        buffer_printf(&whole, "%s%s", whole.length > 0 ? ", " : "", item->host);
+    if (item->file != NULL)
+        buffer_printf(&whole, "%s%s", whole.length > 0 ? ", " : "", item->file);
     if (item->file != NULL && item->line > 0)
-        buffer_printf(out, ":%lld", (long long)item->line);
+        buffer_printf(&whole, ":%lld", (long long)item->line);
     if (item->count > 1)
-        buffer_printf(out, "%s%lld times", out->length > 0 ? ", " : "", (long long)item->count);
+        buffer_printf(&whole, "%s%lld times", whole.length > 0 ? ", " : "", (long long)item->count);
+    wrap_shorten(out, buffer_text(&whole), columns);
+    out->failed |= whole.failed;
+    buffer_free(&whole);
 }
 
 static void write_evidence(const page *at, const finding *item)
 {
     bool symptom = item->role == ROLE_SYMPTOM;
     buffer source = {0};
-    describe_source(&source, item);
+    describe_source(&source, item, at->style.width - strlen("  symptom: "));
     if (source.length > 0 || symptom)
         buffer_printf(at->out, "  %s%s%s%s%s\n", pen(at, INK_DIM), symptom ? "symptom" : "",
                       symptom && source.length > 0 ? ": " : "", buffer_text(&source),
@@ -134,7 +135,7 @@ static void write_remark(const page *at, const finding *item)
     }
     wrap_shorten(&text, gist != NULL ? gist : cause_describe(item->cause)->meaning,
                  at->level->quoted_lines * at->style.width);
-    describe_source(&source, item);
+    describe_source(&source, item, PLACE_COLUMNS);
     if (source.length > 0 && (item->role == ROLE_WARNING || at->style.complete))
         buffer_printf(&text, " %s(%s)%s", pen(at, INK_DIM), source.data, pen(at, INK_PLAIN));
     text.failed |= source.failed;
