@@ -1,0 +1,121 @@
+/* The mistakes in a rule that only compiling and trying it can show. */
+#include <string.h>
+
+#include "base/error.h"
+#include "logs/rule.h"
+#include "logs/rule_template.h"
+
+rule_line rule_example_line(const char *example)
+{
+    const char *last_break = strrchr(example, '\n');
+    if (last_break == NULL)
+        return (rule_line){.text = example, .length = strlen(example)};
+    return (rule_line){.text = last_break + 1,
+                       .length = strlen(last_break + 1),
+                       .context = example,
+                       .context_length = (size_t)(last_break - example)};
+}
+
+static bool pattern_has_group(const rule_pattern *pattern, const char *name)
+{
+    return pattern->source != NULL &&
+           pcre2_substring_number_from_name(pattern->code, (PCRE2_SPTR)name) !=
+               PCRE2_ERROR_NOSUBSTRING;
+}
+
+static const char *stand_in_for_capture(void *context, const char *name, size_t *length)
+{
+    const rule *item = context;
+    bool exists = pattern_has_group(&item->pattern, name) ||
+                  pattern_has_group(&item->within, name) ||
+                  (item->lookup != LOOKUP_NONE && strcmp(name, "meaning") == 0);
+    *length = 0;
+    return exists ? "" : NULL;
+}
+
+static firstfault_status check_templates(const rule_set *set, rule *item, text_range templates,
+                                         firstfault_error *err)
+{
+    for (size_t i = 0; i < templates.count; i++) {
+        const rule_text *template = rule_text_at(set, templates, i);
+        buffer filled = {0};
+        const char *hole = template_fill(template->text, stand_in_for_capture, item, &filled);
+        buffer_free(&filled);
+        if (hole != NULL)
+            return error_set(err, FIRSTFAULT_ERR_FORMAT,
+                             "capture a value with (?<name>...), and write {{ or }} for a brace",
+                             "%s:%zu: %.*s is not a capture of rule %s", item->file, template->line,
+                             (int)strcspn(hole, "} ") + 1, hole, item->id);
+    }
+    return FIRSTFAULT_OK;
+}
+
+static firstfault_status check_patterns(rule *item, firstfault_error *err)
+{
+    rule_pattern *const patterns[] = {&item->pattern, &item->within, &item->unless};
+    for (size_t i = 0; i < sizeof patterns / sizeof(rule_pattern *); i++) {
+        pcre2_code *code = NULL;
+        firstfault_status status = patterns[i]->source != NULL
+                                       ? rule_pattern_compile(patterns[i], item->file, &code, err)
+                                       : FIRSTFAULT_OK;
+        if (status != FIRSTFAULT_OK)
+            return status;
+    }
+    const char *key = rule_lookup_capture(item->lookup);
+    if (key != NULL && !pattern_has_group(&item->pattern, key))
+        return error_set(err, FIRSTFAULT_ERR_FORMAT, NULL,
+                         "%s:%zu: the pattern of rule %s must capture (?<%s>...) to look it up",
+                         item->file, item->line, item->id, key);
+    return FIRSTFAULT_OK;
+}
+
+static firstfault_status check_examples(const rule_set *set, size_t index, rule_matcher *matcher,
+                                        firstfault_error *err)
+{
+    const rule *item = &set->rules.items[index];
+    for (size_t i = 0; i < item->examples.count; i++) {
+        const rule_text *example = rule_text_at(set, item->examples, i);
+        rule_line line = rule_example_line(example->text);
+        bool matched = false;
+        firstfault_status status = rule_try(matcher, index, &line, &matched, err);
+        if (status != FIRSTFAULT_OK)
+            return status;
+        if (!matched)
+            return error_set(err, FIRSTFAULT_ERR_FORMAT,
+                             "the line must hold one of the anchors, and match the pattern",
+                             "%s:%zu: rule %s does not match its example", item->file,
+                             example->line, item->id);
+    }
+    return FIRSTFAULT_OK;
+}
+
+static firstfault_status check_id(const rule_set *set, size_t index, firstfault_error *err)
+{
+    const rule *item = &set->rules.items[index];
+    for (const rule *other = set->rules.items; other < item; other++)
+        if (strcmp(other->id, item->id) == 0)
+            return error_set(err, FIRSTFAULT_ERR_FORMAT, NULL,
+                             "%s:%zu: the id %s is already used at %s:%zu", item->file, item->line,
+                             item->id, other->file, other->line);
+    return FIRSTFAULT_OK;
+}
+
+firstfault_status rules_check(const rule_set *set, size_t count, firstfault_error *err)
+{
+    rule_matcher *matcher = NULL;
+    firstfault_status status = rule_matcher_create(set, &matcher, err);
+    for (size_t i = 0; status == FIRSTFAULT_OK && i < count; i++) {
+        rule *item = &set->rules.items[i];
+        status = check_id(set, i, err);
+        if (status == FIRSTFAULT_OK)
+            status = check_patterns(item, err);
+        if (status == FIRSTFAULT_OK)
+            status = check_templates(set, item, item->summaries, err);
+        if (status == FIRSTFAULT_OK)
+            status = check_templates(set, item, item->advice, err);
+        if (status == FIRSTFAULT_OK)
+            status = check_examples(set, i, matcher, err);
+    }
+    rule_matcher_destroy(matcher);
+    return status;
+}
