@@ -1,0 +1,16 @@
+/* What the tensors_*.c files share. */
+#pragma once
+
+#include "tensors_view.h"
+
+#include "tensor/stats.h"
+
+/* The fields of firstfault.Stats, as a tuple. */
+PyObject *stats_to_python(const firstfault_stats *stats);
+
+/* Converters for "O&": that tuple to a firstfault_stats, and a name to a firstfault_dtype. */
+int stats_from_python(PyObject *tuple, void *stats);
+int dtype_from_python(PyObject *name, void *dtype);
+
+/* The statistics of a tensor that view_of_tensor can read. */
+view_result stats_of_tensor(PyObject *tensor, unsigned max_threads, firstfault_stats *out);
