@@ -21,6 +21,9 @@ class NonFiniteError(ValueError):
         victim: Whether the value came from another rank.
         tensors: The names of the tensors affected.
         location: The user's source line, as "train.py:41 in forward".
+        argument: For bad input, the argument of the model's call, as "batch['audio']".
+        sample: For bad input, the first bad index along the argument's first dimension.
+        advice: What to try, best first.
     """
 
     __module__ = "firstfault"
@@ -38,6 +41,9 @@ class NonFiniteError(ValueError):
         victim: bool = False,
         tensors: Sequence[str] = (),
         location: str | None = None,
+        argument: str | None = None,
+        sample: int | None = None,
+        advice: Sequence[str] = (),
     ) -> None:
         super().__init__(message)
         self.step = step
@@ -49,6 +55,9 @@ class NonFiniteError(ValueError):
         self.victim = victim
         self.tensors = list(tensors)
         self.location = location
+        self.argument = argument
+        self.sample = sample
+        self.advice = list(advice)
 
     def _firstfault_finding(self) -> dict[str, Any]:
         """Return the finding that `firstfault run` records if this error ends the process."""
@@ -61,5 +70,6 @@ class NonFiniteError(ValueError):
             "layer": self.module or self.parameter,
             "location": self.location,
             "summary": headline,
+            "advice": self.advice,
             "text": f"NonFiniteError: {headline}",
         }

@@ -1,0 +1,1 @@
+"""The PyTorch side of `firstfault.watch`. Every module in here imports torch."""

@@ -1,0 +1,87 @@
+"""Getting every op to pass through Python, compiled code included."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._dynamo import eval_frame
+from torch.utils import _python_dispatch as dispatch
+
+Observer = Callable[[Any, tuple[Any, ...], dict[str, Any], Any], None]
+
+
+class _Mode(dispatch.TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, observe: Observer) -> None:
+        super().__init__()
+        self.observe: Observer | None = observe
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        if self.observe is not None:
+            self.observe(func, args, kwargs, result)
+        return result
+
+
+@contextlib.contextmanager
+def _lifted(count: int) -> Iterator[None]:
+    """Take the newest modes off the stack for a moment."""
+    modes = [dispatch._pop_mode() for _ in range(count)]
+    try:
+        yield
+    finally:
+        for mode in reversed(modes):
+            dispatch._push_mode(mode)
+
+
+def _user_modes() -> list[Any]:
+    return [m for m in dispatch._get_current_dispatch_mode_stack() if not hasattr(m, "_mode_key")]
+
+
+def _force_eager() -> Callable[[], Any]:
+    """Make compiled code run uncompiled, and keep its cache. Returns the way back."""
+    if hasattr(torch.compiler, "set_stance"):
+        stance = torch.compiler.set_stance("force_eager")
+        return functools.partial(stance.__exit__, None, None, None)
+    # Before PyTorch 2.6, compiled functions switch the compiler on through one of these.
+    newer = hasattr(eval_frame, "_maybe_set_eval_frame")
+    name = "_maybe_set_eval_frame" if newer else "set_eval_frame"
+    switch = getattr(eval_frame, name)
+    setattr(eval_frame, name, lambda callback: switch(None))
+    return functools.partial(setattr, eval_frame, name, switch)
+
+
+class Interception:
+    """Shows `observe` each op of this thread and of its backward passes, until closed.
+
+    A step can end inside the user's own dispatch mode, so ours goes in and out beneath the others.
+    """
+
+    _open = 0
+    _restore_compiler: Callable[[], Any]
+
+    def __init__(self, observe: Observer) -> None:
+        if Interception._open == 0:
+            Interception._restore_compiler = _force_eager()
+        Interception._open += 1
+        self._mode = _Mode(observe)
+        with _lifted(len(_user_modes())):
+            self._mode.__enter__()
+
+    def close(self) -> None:
+        self._mode.observe = None
+        modes = _user_modes()
+        if self._mode in modes:  # otherwise it is another thread's, and now does nothing
+            with _lifted(len(modes) - 1 - modes.index(self._mode)):
+                self._mode.__exit__(None, None, None)
+        Interception._open -= 1
+        if Interception._open == 0:
+            Interception._restore_compiler()

@@ -1,0 +1,65 @@
+"""This rank's own gradients, seen before the all-reduce gives every rank the same ones."""
+
+from __future__ import annotations
+
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.utils.hooks import unserializable_hook
+
+from firstfault._stats import find_nonfinite
+from firstfault._torch import tensors
+from firstfault._torch.origin import Origin
+from firstfault._torch.probe import is_nonfinite, peaks
+from firstfault._torch.shield import Shield
+
+
+class LocalGradients:
+    """On a device each gradient costs one launch, and nothing is waited for until a fault."""
+
+    def __init__(self, shield: Shield, origin_of: Callable[[torch.Tensor], Origin | None]) -> None:
+        self._origin_of = origin_of
+        self._hook = unserializable_hook(shield.wrap(self._see))
+        self._hooked: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
+        self._handles: list[Any] = []
+        self._peaks: dict[Any, list[torch.Tensor]] = defaultdict(list)
+        self._bad = False
+        self.origin: Origin | None = None
+        """Where the first bad one was born, if the step is traced."""
+
+    def follow(self, leaves: Iterable[torch.Tensor]) -> None:
+        for leaf in leaves:
+            if leaf.requires_grad and id(leaf) not in self._hooked:
+                self._hooked[id(leaf)] = leaf
+                self._handles.append(leaf.register_hook(self._hook))
+
+    def _see(self, gradient: torch.Tensor | None) -> None:
+        tensor = tensors.readable(gradient)
+        if tensor is None:
+            return
+        if tensors.on_host(tensor):
+            self._bad = self._bad or bool(find_nonfinite([tensor]))
+        else:
+            self._peaks[tensor.device, tensor.dtype] += peaks([tensor])
+        self.origin = self.origin or self._origin_of(tensor)
+
+    def fold(self) -> None:
+        """Keep one number for all the passes so far, however many micro-batches follow."""
+        for values in self._peaks.values():
+            values[:] = peaks([torch.stack(values)])
+
+    def were_bad(self) -> bool:
+        return self._bad or any(is_nonfinite(values).any() for values in self._peaks.values())
+
+    def reset(self) -> None:
+        self._peaks.clear()
+        self._bad = False
+        self.origin = None
+
+    def close(self) -> None:
+        for handle in self._handles:
+            handle.remove()
+        self.reset()

@@ -1,0 +1,220 @@
+"""The trace: following non-finite values through every op of a live step."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import math
+import threading
+from collections import deque
+from typing import Any, NamedTuple
+
+import torch
+
+from firstfault._torch import taps
+from firstfault._torch.arguments import first_bad_index, inputs_of
+from firstfault._torch.interception import Interception
+from firstfault._torch.model import Model, is_wrapper
+from firstfault._torch.ops import Op
+from firstfault._torch.origin import Frame, Node, Origin, Phase, Taint, inherited
+from firstfault._torch.probe import Item, Role, nonfinite
+from firstfault._torch.shield import Shield
+from firstfault._torch.sites import Sites, current_node, user_line
+from firstfault._torch.taints import Taints
+from firstfault._torch.tensors import Kinds, Reading, read, readable
+
+_FRAMES = 8
+_NO_TASK = -1
+# The phase of a value that was born between the phases, by what it spoils.
+_PHASE_OF_HARM = {
+    Role.LOSS: Phase.LOSS,
+    Role.OUTPUT: Phase.FORWARD,
+    Role.GRADIENT: Phase.BACKWARD,
+}
+
+
+class _Call(NamedTuple):
+    module: str
+    task: int
+    """The backward pass during which the module was called, as when it is recomputed."""
+
+
+class _Calls(threading.local):
+    def __init__(self) -> None:
+        self.stack: list[_Call] = []
+
+
+class Trace:
+    """Only records. The gate decides what is harm, and then asks where it came from."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._shield = Shield("the trace")
+        self._undo: contextlib.ExitStack | None = None
+        self._ops: dict[Any, Op] = {}
+        self._names: dict[int, str] = {}
+        self._calls = _Calls()
+        self._taints = Taints()
+        self._sites = Sites()
+        self._frames: deque[Frame] = deque(maxlen=_FRAMES)
+        self._phase = Phase.BETWEEN
+        self._step = 0
+        self._listener = taps.Listener(
+            self._shield.wrap(self._enter), self._shield.wrap(self._leave)
+        )
+
+    def start(self, step: int) -> None:
+        self._shield.run(self._start, step)
+
+    def _start(self, step: int) -> None:
+        self._step = step
+        self._names = {id(m): name for name, m in self._model.modules() if not is_wrapper(m)}
+        self._undo = contextlib.ExitStack()
+        self._undo.callback(Interception(self._observe).close)
+        self._undo.callback(taps.MODULE_CALL.add(self._listener))
+
+    def stop(self) -> None:
+        if self._undo is not None:
+            self._undo.close()
+            self._undo = None
+            self._sites = Sites()
+            self._frames.clear()
+            self._phase = Phase.BETWEEN
+
+    def enter_optimizer(self) -> None:
+        self._phase = Phase.OPTIMIZER
+
+    def leave_phase(self) -> None:
+        self._phase = Phase.BETWEEN
+
+    def origin_of(self, tensor: torch.Tensor, role: Role = Role.GRADIENT) -> Origin | None:
+        """Return where the bad values in `tensor` were born, if this step shows it."""
+        origin = self._taints.origin(tensor)
+        if origin is None or self._undo is None or self._shield.failed or read(tensor).finite:
+            return None
+        if origin.phase is Phase.BETWEEN:
+            return dataclasses.replace(origin, phase=_PHASE_OF_HARM.get(role, Phase.WEIGHTS))
+        return origin
+
+    def locate(self, origin: Origin) -> Origin:
+        """Give a birth in a backward pass the place of the forward op that it belongs to."""
+        site = self._sites.maker_of(origin.node) if origin.node else None
+        if site is None or origin.node is None:
+            return origin
+        location = origin.location if origin.node.custom else site.location
+        return dataclasses.replace(origin, module=site.module, op=site.op, location=location)
+
+    # Modules
+
+    def _enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
+        name = self._names.get(id(args[0]))
+        if name is None:
+            return None
+        call = _Call(name, torch._C._current_graph_task_id())
+        if not self._calls.stack and call.task == _NO_TASK:
+            items = inputs_of(args[0], args[1:], kwargs) + self._model.state((name, args[0]))
+            for item in nonfinite(items):
+                self._register(item, whole_model=name == "")
+        self._calls.stack.append(call)
+        return call
+
+    def _leave(self, call: _Call, result: Any) -> None:
+        self._sites.note("", call.module, None)  # for a custom function that ran no op
+        self._calls.stack.pop()
+        if not self._calls.stack and call.task == _NO_TASK:
+            self._phase = Phase.LOSS if torch.is_grad_enabled() else Phase.BETWEEN
+
+    def _register(self, item: Item, whole_model: bool) -> None:
+        """Record a bad tensor that the outermost call starts with."""
+        before = self._taints.origin(item.tensor)
+        if before is not None and before.step == self._step:
+            # When the model's parts are called one by one, the code between them is no loader.
+            between_parts = before.phase is Phase.LOSS and not whole_model
+            if between_parts or before.phase not in (Phase.BETWEEN, Phase.LOSS):
+                return
+        reading = read(item.tensor)
+        if item.role is Role.INPUT:
+            origin = Origin(Phase.INPUT, self._step, reading, module="", argument=item.name)
+            origin.index, origin.location = first_bad_index(item.tensor), user_line()
+            origin.is_mask, origin.earlier = reading.is_additive_mask, before
+        else:
+            origin = Origin(Phase.WEIGHTS, self._step, reading, parameter=item.name)
+            origin.module = item.name.rpartition(".")[0]
+            origin.is_mask = item.role is Role.BUFFER and reading.kinds == Kinds.NEG_INF
+            if before is not None:
+                origin.op, origin.location = before.op, before.location
+        self._taints.mark(item.tensor, origin, reading.kinds)
+
+    # Ops
+
+    def _observe(self, func: Any, args: tuple[Any, ...], kwargs: Any, returned: Any) -> None:
+        if Shield.busy or self._shield.failed:
+            return
+        try:
+            op = self._ops.get(func) or self._ops.setdefault(func, Op(func))
+            if op.makes_values:
+                self._record(op, args, kwargs, returned)
+        except Exception as error:
+            self._shield.fail(error)
+
+    def _record(self, op: Op, args: tuple[Any, ...], kwargs: Any, returned: Any) -> None:
+        phase, module, node = self._place()
+        self._sites.note(op.name, module, node, op.in_place)
+        bad = []
+        for position, value in op.results(args, kwargs, returned):
+            tensor = readable(value)
+            if tensor is None:
+                continue
+            reading = read(tensor)
+            self._frames.append(Frame(op.name, module, node, reading))
+            if not reading.finite:
+                birth = Origin(phase, self._step, reading, module, op.name, node=node)
+                bad.append((tensor, self._descent(birth, op, args, kwargs, position), reading))
+            elif op.in_place:
+                self._taints.clear(tensor)
+        for tensor, origin, reading in bad:  # only now, since one result is another's operand
+            self._taints.mark(tensor, origin, reading.kinds)
+
+    def _place(self) -> tuple[Phase, str, Node | None]:
+        task, stack = torch._C._current_graph_task_id(), self._calls.stack
+        if stack and stack[-1].task == task:
+            return Phase.FORWARD, stack[-1].module, None
+        if task == _NO_TASK:
+            return self._phase, "", None
+        return Phase.BACKWARD, "", current_node()
+
+    def _descent(
+        self, birth: Origin, op: Op, args: tuple[Any, ...], kwargs: Any, position: int
+    ) -> Origin:
+        """Return the origin of a bad result: that of an operand, or `birth` filled in."""
+        taints: list[Taint] = []
+        bad_scalar = False
+        for name, value, overwritten in op.operands(args, kwargs, position):
+            bad_scalar |= isinstance(value, float) and not math.isfinite(value) and _is_value(name)
+            if (tensor := readable(value)) is not None:
+                reading = None if overwritten else read(tensor)
+                birth.operands.append((name, reading))
+                if (taint := self._taint_of(tensor, reading)) is not None:
+                    taints.append(taint)
+
+        kinds = birth.result.kinds
+        origin = inherited(taints, op.name, birth.phase, kinds)
+        if origin is not None:
+            return origin
+        birth.found_ready_made = any(taint.origin is None for taint in taints)
+        birth.is_constant = bad_scalar or birth.found_ready_made
+        birth.is_mask = birth.is_constant and kinds == Kinds.NEG_INF
+        earlier = next((taint.origin for taint in taints if taint.origin), None)
+        birth.earlier = earlier and dataclasses.replace(earlier, earlier=None)
+        birth.location, birth.frames = user_line(), list(self._frames)
+        return birth
+
+    def _taint_of(self, tensor: torch.Tensor, reading: Reading | None) -> Taint | None:
+        if reading is None:
+            return self._taints.get(tensor)
+        return None if reading.finite else Taint(self._taints.origin(tensor), reading.kinds)
+
+
+def _is_value(argument: str) -> bool:
+    """Whether a number that is passed to an op can end up in its result, unlike a norm's order."""
+    return argument not in ("ord", "p", "min", "max")
