@@ -113,6 +113,9 @@ FIRSTFAULT_API int firstfault_verdict_rank(const firstfault_verdict *verdict);
 /* The host at fault, or NULL when the evidence does not show it. */
 FIRSTFAULT_API const char *firstfault_verdict_host(const firstfault_verdict *verdict);
 
+/* The UUID of the GPU at fault, or NULL when the evidence does not show it. */
+FIRSTFAULT_API const char *firstfault_verdict_gpu(const firstfault_verdict *verdict);
+
 /* Whether the process that met the fault can no longer use its GPU, and must be replaced. */
 FIRSTFAULT_API bool firstfault_verdict_is_sticky(const firstfault_verdict *verdict);
 
@@ -124,6 +127,40 @@ FIRSTFAULT_API firstfault_status firstfault_verdict_text(const firstfault_verdic
 
 /* Accepts NULL. */
 FIRSTFAULT_API void firstfault_verdict_destroy(firstfault_verdict *verdict);
+
+/* ---- GPU health ---- */
+
+/* Reads NVIDIA GPUs through NVML, in a child process, so a driver that hangs cannot hang the
+ * caller. The child is a fork, made at the first check: make that one early, before the program has
+ * grown or used CUDA. A monitor does not work in a fork of the process that created it. */
+typedef struct firstfault_monitor firstfault_monitor;
+
+/* `gpus` lists indices or UUIDs, as "0,2"; NULL means all. A driver that takes over
+ * `timeout_seconds` to answer has lost its GPU; 0 means 10. */
+FIRSTFAULT_API firstfault_status firstfault_monitor_create(const char *gpus, double timeout_seconds,
+                                                           firstfault_monitor **out,
+                                                           firstfault_error *err);
+
+/* Reads every GPU, and judges all that happened since the first check. A sick GPU is a verdict,
+ * not an error. With no driver or no GPU this returns FIRSTFAULT_ERR_UNSUPPORTED. */
+FIRSTFAULT_API firstfault_status firstfault_monitor_check(firstfault_monitor *monitor,
+                                                          firstfault_verdict **out,
+                                                          firstfault_error *err);
+
+/* How many GPUs the last check found. A GPU keeps its number, from 0, while the monitor lives. */
+FIRSTFAULT_API size_t firstfault_monitor_gpu_count(const firstfault_monitor *monitor);
+
+/* A number from the last check, by its name in `firstfault monitor --json`: "temperature",
+ * "utilization", "memory_used", "ecc_uncorrected", "index" and so on. NaN when it is not known. */
+FIRSTFAULT_API double firstfault_monitor_reading(const firstfault_monitor *monitor, size_t gpu,
+                                                 const char *name);
+
+/* Its "uuid", "name", "pci_bus_id" or "state"; NULL when not known. Valid until the next check. */
+FIRSTFAULT_API const char *firstfault_monitor_label(const firstfault_monitor *monitor, size_t gpu,
+                                                    const char *name);
+
+/* Ends the child, within half a second even if it is stuck. Accepts NULL. */
+FIRSTFAULT_API void firstfault_monitor_destroy(firstfault_monitor *monitor);
 
 #ifdef __cplusplus
 }

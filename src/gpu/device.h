@@ -1,9 +1,7 @@
 /* What is known of a node's GPUs. Plain data: it crosses a socket as it is. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "firstfault.h"
 
 enum { GPU_MAX_DEVICES = 64, GPU_MAX_PROCESSES = 32, GPU_MAX_INSTANCES = 8, GPU_TEXT_SIZE = 96 };
 
@@ -70,6 +68,8 @@ typedef struct {
     char instances[GPU_MAX_INSTANCES][GPU_TEXT_SIZE]; /* their UUIDs, ending at the first "" */
 } gpu_identity;
 
+#define GPU_IDENTITY_UNKNOWN ((gpu_identity){.minor = -1, .capability = -1, .mig = -1})
+
 typedef struct {
     int pid;       /* usually as the host sees it, also inside a container */
     double memory; /* bytes, or NaN */
@@ -82,7 +82,7 @@ typedef struct {
 } gpu_sample;
 
 typedef enum {
-    GPU_UNREAD,    /* not asked yet, or asking it crashed the driver's library */
+    GPU_UNREAD,    /* the last sample did not reach it */
     GPU_ANSWERING, /* its sample is current */
     GPU_DENIED,    /* this process may not use it, so CUDA does not count it either */
     GPU_LOST,      /* the driver cannot reach it, or did not answer in time */
@@ -105,6 +105,7 @@ typedef struct {
     double time;                        /* of the last sample, in Unix seconds */
     gpu_device *devices;
     size_t count;
+    gpu_set watched; /* those that the monitor was asked to watch */
 } gpu_node;
 
 /* The name of a reading in JSON, Python and the public API: "temperature", "memory_used". */
@@ -130,3 +131,7 @@ gpu_set gpu_visible_set(const gpu_node *node, const char *visible, const char *o
 /* The position of the one GPU that has this UUID, or whose MIG instance has; a prefix that is
  * unique will do. -1 when there is none. */
 int gpu_find_by_uuid(const gpu_node *node, const char *uuid, size_t length);
+
+/* The GPUs in a list of NVML indices and UUIDs, such as "0,2,GPU-8f6c". */
+firstfault_status gpu_parse_list(const gpu_node *node, const char *list, gpu_set *out,
+                                 firstfault_error *err);

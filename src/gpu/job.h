@@ -18,7 +18,8 @@ typedef struct {
     size_t rank_count;
 } gpu_job;
 
-/* Call it as each attempt starts: what the monitor saw earlier did not happen to this attempt. */
+/* Call it as each attempt starts: what the monitor saw earlier did not happen to this attempt.
+ * The first call waits for the first sample, for at most 0.2 s. */
 void gpu_job_begin(gpu_monitor *monitor);
 
 /* Call it when the attempt has ended, with all its other findings already in `findings`. Appends

@@ -1,8 +1,10 @@
-/* The kernel's log, /dev/kmsg, and the NVIDIA driver's lines in it. */
+/* The kernel's log, and the NVIDIA driver's lines in it. */
 #pragma once
 
 #include "firstfault.h"
 #include "gpu/device.h"
+
+#define KERNEL_LOG_PATH "/dev/kmsg"
 
 enum { KERNEL_LOG_RECORD_SIZE = 8192 }; /* the most that the kernel hands over at once */
 
@@ -30,10 +32,9 @@ void kernel_log_close(kernel_log *log);
 typedef struct {
     int number;
     gpu_pci_address pci;
-    int pid;        /* -1 when the line names none */
-    bool on_switch; /* an NVSwitch's SXid, whose numbers are not the GPU's */
-    bool fatal;     /* the line says so */
-    bool nonfatal;  /* the line says so */
+    int pid;            /* -1 when the line names none */
+    bool on_switch;     /* an NVSwitch's SXid, whose numbers are not the GPU's */
+    const char *detail; /* the rest of the line */
 } kernel_xid;
 
 /* Recognises an Xid, an SXid, or a GPU that fell off the bus without one, which is given 79. */

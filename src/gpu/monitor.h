@@ -8,9 +8,11 @@
 #include <sys/types.h>
 
 #include "gpu/device.h"
-#include "verdict/finding.h"
+#include "verdict/verdict.h"
 
-typedef struct firstfault_monitor gpu_monitor;
+typedef firstfault_monitor gpu_monitor;
+
+enum { GPU_LONGEST_WAIT = 86400 }; /* seconds: the most for an interval or a timeout */
 
 /* Zero gives each its default. */
 typedef struct {
@@ -23,7 +25,11 @@ typedef struct {
     double max_utilization; /* percent */
     double max_memory;      /* percent of the GPU's */
 
-    /* A program that calls gpu_sampler_serve, for a caller that must not fork. It is copied. */
+    /* Every GPU is watched unless one of these says otherwise. */
+    const char *only;  /* a list for gpu_parse_list */
+    bool only_visible; /* those that CUDA shows this process */
+
+    /* A program that calls gpu_sampler_serve, for a caller that must not fork. Not copied. */
     const char *const *sampler_argv;
 } gpu_monitor_options;
 
@@ -40,9 +46,9 @@ int gpu_monitor_fd(const gpu_monitor *monitor);
 
 /* Does what is due, without waiting. A sick GPU or driver is a finding, not an error.
  *
- * FIRSTFAULT_ERR_UNSUPPORTED says in one line that there is no driver or no GPU, and
- * FIRSTFAULT_ERR_SYSTEM that the sampler cannot be kept running. After either, the descriptor stays
- * quiet and every call remains safe, so a caller with other work may ignore the result. */
+ * FIRSTFAULT_ERR_UNSUPPORTED says in one line that there is no driver or no GPU. After that or any
+ * other error the monitor rests: its descriptor stays quiet and every call remains safe, so a
+ * caller with other work may ignore the result. */
 firstfault_status gpu_monitor_step(gpu_monitor *monitor, firstfault_error *err);
 
 /* Takes a fresh sample and waits for it, or for the driver to miss its deadline. Fails as a step
@@ -59,6 +65,17 @@ const gpu_node *gpu_monitor_node(const gpu_monitor *monitor);
 firstfault_status gpu_monitor_findings(const gpu_monitor *monitor, gpu_set gpus, finding_list *out,
                                        firstfault_error *err);
 
+/* The verdict on the same. With no fault, and none of `gpus` read, there is none to give: that is
+ * FIRSTFAULT_ERR_SYSTEM. */
+firstfault_status gpu_monitor_verdict(const gpu_monitor *monitor, gpu_set gpus,
+                                      firstfault_verdict **out, firstfault_error *err);
+
+/* The cause of the first fault that stands for one GPU, or at -1 for the node; or CAUSE_NONE. */
+cause_id gpu_monitor_fault(const gpu_monitor *monitor, int position);
+
+/* How many warnings stand for the same. */
+size_t gpu_monitor_warning_count(const gpu_monitor *monitor, int position);
+
 /* An alert that was raised or has cleared. */
 typedef struct {
     const finding *finding; /* valid until the next step */
@@ -69,6 +86,6 @@ typedef struct {
 /* Hands out each change once. Returns false when there is none left. */
 bool gpu_monitor_next_change(gpu_monitor *monitor, gpu_change *out);
 
-/* The sampler's id, or 0. It is a child of the caller but no part of any job: do not wait for it,
- * signal it or count it. Reaping it with waitpid(-1) does no harm. */
+/* The sampler's id, or 0; `monitor` may be NULL. It is a child of the caller but no part of any
+ * job: do not wait for it, signal it or count it. Reaping it with waitpid(-1) does no harm. */
 pid_t gpu_monitor_pid(const gpu_monitor *monitor);
