@@ -17,52 +17,80 @@
 
 #define VECTOR_LOOP VECTOR_TARGET KERNEL_INLINE
 
+/* A run is cut into four streams that are read side by side, a cache line of each at a step. One
+ * stream keeps too few lines in flight to hide the memory's latency behind this much arithmetic. */
 enum {
-    STEP_BYTES = 4 * sizeof(vector),
-    /* Every lane counts in its low byte, so a block holds fewer than 256 vectors. It also fits the
-     * first-level cache, from which a block with a NaN or an infinity is read again. */
-    BLOCK_BYTES = 60 * STEP_BYTES,
-    CACHE_LINE_BYTES = 64,
-    PREFETCH_BYTES = 2048,
+    STREAMS = 4,
+    LINE_BYTES = 64,
+    PREFETCH_BYTES = 512,
+    /* Of each stream. Every lane counts in its low byte, so a block holds fewer than 256 vectors.
+     * It fits the first-level cache, from which a block with a NaN or infinity is read again. */
+    BLOCK_BYTES = 60 * sizeof(vector),
 };
 
-/* The bytes of `run` that make whole steps. */
-static inline size_t stepped_bytes(unsigned width, value_run run)
+typedef struct {
+    const unsigned char *data;
+    size_t length;  /* of each stream, in bytes: a whole number of lines */
+    value_run rest; /* the last few values */
+} stream_set;
+
+/* A vector of magnitudes from each stream. */
+typedef struct {
+    vector a, b, c, d;
+} quartet;
+
+KERNEL_INLINE stream_set streams_of(unsigned width, value_run run)
 {
-    return run.count * width / STEP_BYTES * STEP_BYTES;
+    size_t length = run.count * width / STREAMS / LINE_BYTES * LINE_BYTES;
+    return (stream_set){run.data, length, value_run_after(run, STREAMS * length / width)};
 }
 
-static inline size_t block_end(size_t start, size_t total)
+KERNEL_INLINE size_t block_end(stream_set streams, size_t start)
 {
-    return total - start < BLOCK_BYTES ? total : start + BLOCK_BYTES;
+    return streams.length - start < BLOCK_BYTES ? streams.length : start + BLOCK_BYTES;
 }
 
-/* The arithmetic fills the CPU's window, so it would ask for memory later than a plain read does.
- * A prefetch never faults, even past the end. */
-KERNEL_INLINE void prefetch_ahead_of(const unsigned char *step)
+/* A prefetch never faults, even past the end. */
+KERNEL_INLINE void prefetch_ahead_of(stream_set streams, size_t line)
 {
+    uintptr_t ahead = (uintptr_t)streams.data + line + PREFETCH_BYTES;
 #pragma GCC unroll 4
-    for (size_t line = 0; line < STEP_BYTES; line += CACHE_LINE_BYTES)
-        __builtin_prefetch((const void *)((uintptr_t)step + PREFETCH_BYTES + line));
+    for (size_t i = 0; i < STREAMS; i++)
+        __builtin_prefetch((const void *)(ahead + i * streams.length));
 }
 
-VECTOR_LOOP vector magnitudes_at(unsigned width, const unsigned char *step, size_t index)
+VECTOR_LOOP vector magnitudes_at(unsigned width, const unsigned char *bytes)
 {
-    return vector_and(vector_load(step + index * sizeof(vector)),
-                      vector_splat(width, float_sign_bit(width) - 1));
+    return vector_and(vector_load(bytes), vector_splat(width, float_sign_bit(width) - 1));
 }
 
-VECTOR_LOOP vector max_of_four(unsigned width, vector a, vector b, vector c, vector d)
+VECTOR_LOOP quartet quartet_at(unsigned width, stream_set streams, size_t offset)
 {
-    return vector_max(width, vector_max(width, a, b), vector_max(width, c, d));
+    const unsigned char *first = streams.data + offset;
+    return (quartet){magnitudes_at(width, first), magnitudes_at(width, first + streams.length),
+                     magnitudes_at(width, first + 2 * streams.length),
+                     magnitudes_at(width, first + 3 * streams.length)};
+}
+
+VECTOR_LOOP vector quartet_max(unsigned width, quartet q)
+{
+    return vector_max(width, vector_max(width, q.a, q.b), vector_max(width, q.c, q.d));
+}
+
+VECTOR_LOOP vector quartet_count_less(unsigned width, vector counts, quartet q, vector limit)
+{
+    counts = vector_count_less(width, vector_count_less(width, counts, q.a, limit), q.b, limit);
+    return vector_count_less(width, vector_count_less(width, counts, q.c, limit), q.d, limit);
 }
 
 /* Adding the greatest signed number sends zero to the top of the order and keeps the order of all
  * other magnitudes, so the least of these keys belongs to the smallest nonzero value. */
-VECTOR_LOOP vector least_key(unsigned width, vector a, vector b)
+VECTOR_LOOP vector quartet_least_key(unsigned width, quartet q)
 {
-    vector greatest = vector_splat(width, float_sign_bit(width) - 1);
-    return vector_min(width, vector_add(width, a, greatest), vector_add(width, b, greatest));
+    vector top = vector_splat(width, float_sign_bit(width) - 1);
+    return vector_min(width,
+                      vector_min(width, vector_add(width, q.a, top), vector_add(width, q.b, top)),
+                      vector_min(width, vector_add(width, q.c, top), vector_add(width, q.d, top)));
 }
 
 VECTOR_LOOP uint64_t greatest_lane(unsigned width, vector magnitudes)
@@ -86,87 +114,89 @@ VECTOR_LOOP void lower_smallest(unsigned width, vector keys, tensor_tally *tally
 }
 
 /* Counts a block's NaNs and infinities, and returns the greatest finite magnitude of each lane. */
-VECTOR_LOOP vector count_nonfinite(unsigned width, const float_format *format,
-                                   const unsigned char *block, size_t bytes, tensor_tally *tally)
+VECTOR_LOOP vector count_nonfinite(unsigned width, stream_set streams, size_t start,
+                                   tensor_tally *tally)
 {
+    const float_format *format = streams.rest.format;
+    const size_t bytes = block_end(streams, start) - start;
     const vector limit = vector_splat(width, format->first_nonfinite);
     const vector minus_limit = vector_splat(width, format->first_nonfinite | float_sign_bit(width));
     vector largest = vector_splat(width, 0), finite = largest, plus = largest, minus = largest;
-    for (size_t at = 0; at < bytes; at += sizeof(vector)) {
-        vector bits = vector_load(block + at), magnitudes = magnitudes_at(width, block + at, 0);
-        largest = vector_max(width, largest, vector_keep_less(width, magnitudes, limit));
-        finite = vector_count_less(width, finite, magnitudes, limit);
-        plus = vector_count_equal(width, plus, bits, limit);
-        minus = vector_count_equal(width, minus, bits, minus_limit);
+    for (size_t i = 0; i < STREAMS; i++) {
+        const unsigned char *block = streams.data + i * streams.length + start;
+        for (size_t at = 0; at < bytes; at += sizeof(vector)) {
+            vector bits = vector_load(block + at), magnitudes = magnitudes_at(width, block + at);
+            largest = vector_max(width, largest, vector_keep_less(width, magnitudes, limit));
+            finite = vector_count_less(width, finite, magnitudes, limit);
+            plus = vector_count_equal(width, plus, bits, limit);
+            minus = vector_count_equal(width, minus, bits, minus_limit);
+        }
     }
     uint64_t pos_infs = format->has_infinity ? vector_sum_bytes(plus) : 0;
     uint64_t neg_infs = format->has_infinity ? vector_sum_bytes(minus) : 0;
     tally->pos_infs += pos_infs;
     tally->neg_infs += neg_infs;
-    tally->nans += bytes / width - vector_sum_bytes(finite) - pos_infs - neg_infs;
+    tally->nans += STREAMS * bytes / width - vector_sum_bytes(finite) - pos_infs - neg_infs;
     return largest;
 }
 
 VECTOR_LOOP void tally_loop(unsigned width, value_run run, tensor_tally *tally)
 {
-    const size_t total = stepped_bytes(width, run);
-    const vector zero = vector_splat(width, 0);
+    const stream_set streams = streams_of(width, run);
+    const vector zero = vector_splat(width, 0), one = vector_splat(width, 1);
     const vector last_finite = vector_splat(width, run.format->first_nonfinite - 1);
-    vector largest = zero, keys = least_key(width, zero, zero);
-    for (size_t start = 0, end; start < total; start = end) {
-        end = block_end(start, total);
+    vector largest = zero, keys = vector_splat(width, float_sign_bit(width) - 1);
+    for (size_t start = 0; start < streams.length; start += BLOCK_BYTES) {
         vector peaks = zero, zeros = zero;
-        for (const unsigned char *at = run.data + start; at < run.data + end; at += STEP_BYTES) {
-            prefetch_ahead_of(at);
-            vector a = magnitudes_at(width, at, 0), b = magnitudes_at(width, at, 1);
-            vector c = magnitudes_at(width, at, 2), d = magnitudes_at(width, at, 3);
-            peaks = vector_max(width, peaks, max_of_four(width, a, b, c, d));
-            keys = vector_min(width, keys,
-                              vector_min(width, least_key(width, a, b), least_key(width, c, d)));
-            zeros = vector_count_equal(width, vector_count_equal(width, zeros, a, zero), b, zero);
-            zeros = vector_count_equal(width, vector_count_equal(width, zeros, c, zero), d, zero);
+        for (size_t line = start, end = block_end(streams, start); line < end; line += LINE_BYTES) {
+            prefetch_ahead_of(streams, line);
+#pragma GCC unroll 4
+            for (size_t at = 0; at < LINE_BYTES; at += sizeof(vector)) {
+                quartet q = quartet_at(width, streams, line + at);
+                peaks = vector_max(width, peaks, quartet_max(width, q));
+                keys = vector_min(width, keys, quartet_least_key(width, q));
+                zeros = quartet_count_less(width, zeros, q, one);
+            }
         }
         tally->zeros += vector_sum_bytes(zeros);
         if (vector_sum_bytes(vector_count_less(width, zero, last_finite, peaks)) > 0)
-            peaks = count_nonfinite(width, run.format, run.data + start, end - start, tally);
+            peaks = count_nonfinite(width, streams, start, tally);
         largest = vector_max(width, largest, peaks);
     }
     uint64_t greatest = greatest_lane(width, largest);
     tally->largest = greatest > tally->largest ? greatest : tally->largest;
     lower_smallest(width, keys, tally);
-    portable_kernel.tally(value_run_after(run, total / width), tally);
+    portable_kernel.tally(streams.rest, tally);
 }
 
 VECTOR_LOOP uint64_t peak_loop(unsigned width, value_run run)
 {
-    const size_t total = stepped_bytes(width, run);
+    const stream_set streams = streams_of(width, run);
     vector peaks = vector_splat(width, 0);
-    for (const unsigned char *at = run.data; at < run.data + total; at += STEP_BYTES) {
-        prefetch_ahead_of(at);
-        vector a = magnitudes_at(width, at, 0), b = magnitudes_at(width, at, 1);
-        vector c = magnitudes_at(width, at, 2), d = magnitudes_at(width, at, 3);
-        peaks = vector_max(width, peaks, max_of_four(width, a, b, c, d));
+    for (size_t line = 0; line < streams.length; line += LINE_BYTES) {
+        prefetch_ahead_of(streams, line);
+#pragma GCC unroll 4
+        for (size_t at = 0; at < LINE_BYTES; at += sizeof(vector)) {
+            quartet q = quartet_at(width, streams, line + at);
+            peaks = vector_max(width, peaks, quartet_max(width, q));
+        }
     }
-    uint64_t peak = greatest_lane(width, peaks);
-    uint64_t rest = portable_kernel.peak(value_run_after(run, total / width));
+    uint64_t peak = greatest_lane(width, peaks), rest = portable_kernel.peak(streams.rest);
     return peak > rest ? peak : rest;
 }
 
 VECTOR_LOOP uint64_t count_below_loop(unsigned width, value_run run, uint64_t limit)
 {
-    const size_t total = stepped_bytes(width, run);
+    const stream_set streams = streams_of(width, run);
     const vector limits = vector_splat(width, limit);
     uint64_t below = 0;
-    for (size_t start = 0, end; start < total; start = end) {
-        end = block_end(start, total);
+    for (size_t start = 0; start < streams.length; start += BLOCK_BYTES) {
         vector counts = vector_splat(width, 0);
-        for (const unsigned char *at = run.data + start; at < run.data + end; at += STEP_BYTES)
-#pragma GCC unroll 4
-            for (size_t i = 0; i < STEP_BYTES / sizeof(vector); i++)
-                counts = vector_count_less(width, counts, magnitudes_at(width, at, i), limits);
+        for (size_t at = start, end = block_end(streams, start); at < end; at += sizeof(vector))
+            counts = quartet_count_less(width, counts, quartet_at(width, streams, at), limits);
         below += vector_sum_bytes(counts);
     }
-    return below + portable_kernel.count_below(value_run_after(run, total / width), limit);
+    return below + portable_kernel.count_below(streams.rest, limit);
 }
 
 VECTOR_TARGET static void run_tally(value_run run, tensor_tally *tally)
