@@ -1,8 +1,6 @@
 /* The statistics kernel, for Python. */
 #include "tensors.h"
 
-#include <stdatomic.h>
-
 typedef unsigned long long counter; /* what "K" stands for */
 
 PyObject *stats_to_python(const firstfault_stats *stats)
@@ -50,9 +48,17 @@ view_result stats_of_tensor(PyObject *tensor, unsigned max_threads, firstfault_s
     return result;
 }
 
-static PyObject *no_answer(view_result result)
+PyObject *no_answer(view_result result)
 {
     return result == VIEW_ERROR ? NULL : Py_NewRef(Py_None);
+}
+
+PyObject *text_to_python(buffer *text)
+{
+    PyObject *str = text->failed ? PyErr_NoMemory()
+                                 : PyUnicode_FromStringAndSize(buffer_text(text), text->length);
+    buffer_free(text);
+    return str;
 }
 
 static PyObject *py_tensor_stats(PyObject *Py_UNUSED(module), PyObject *args)
@@ -161,14 +167,10 @@ static PyObject *search_batch(tensor_batch *batch, PyObject *tensors)
     tensor_find_nonfinite(batch->layouts, batch->count, 0, batch->found);
     view_take_interpreter(state);
 
-    PyObject *found, *unread, *pair = Py_BuildValue("[][]");
-    if (pair == NULL)
-        return NULL;
-    found = PyTuple_GetItem(pair, 0);
-    unread = PyTuple_GetItem(pair, 1);
+    PyObject *pair = Py_BuildValue("[][]");
     for (size_t i = 0; pair != NULL && i < batch->count; i++) {
-        PyObject *list = batch->owners[i] == NULL ? unread : batch->found[i] ? found : NULL;
-        if (list != NULL && !append_index(list, i))
+        bool unread = batch->owners[i] == NULL;
+        if ((unread || batch->found[i]) && !append_index(PyTuple_GetItem(pair, unread), i))
             Py_CLEAR(pair);
     }
     return pair;
@@ -211,7 +213,8 @@ static PyMethodDef functions[] = {
 
 int bind_tensors(PyObject *module)
 {
-    if (PyModule_AddStringConstant(module, "kernel", tensor_kernel_best()->name) != 0)
+    if (PyModule_AddStringConstant(module, "kernel", tensor_kernel_best()->name) != 0 ||
+ bind_tensors_ring(module) != 0 || bind_tensors_headroom(module) != 0)
         return -1;
     return PyModule_AddFunctions(module, functions);
 }

@@ -100,7 +100,7 @@ def _measure_tensorflow(tf: Any, array: Any, threads: int) -> Iterator[_Fields]:
         zeros = math.prod(array.dense_shape.numpy().tolist()) - array.values.shape[0]
         zeros *= 2 if array.dtype.is_complex else 1
         if zeros:
-            yield (0.0, 0.0, math.nan, zeros, 0, 0, 0, zeros)
+            yield _stats_bits.all_zero(zeros)
         array = array.values
     elif isinstance(array, tf.IndexedSlices):
         array = array.values

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from firstfault import _core
 
@@ -17,6 +17,22 @@ FORMATS: dict[str, tuple[int, int]] = _core.float_formats()
 
 PIECE_VALUES = 1 << 24
 """The most values worked on at once, which bounds the memory that temporaries take."""
+
+
+class Tally(NamedTuple):
+    """What `_core.tally_stats` takes. Each is a scalar that is still on the device."""
+
+    largest: Any
+    smallest: Any
+    finite: Any
+    pos_infs: Any
+    neg_infs: Any
+    zeros: Any
+
+
+def all_zero(count: int) -> tuple[float, ...]:
+    """Return the fields of Stats for the zeros that a sparse array leaves out."""
+    return 0.0, 0.0, math.nan, count, 0, 0, 0, count
 
 
 def pieces(array: Any) -> Iterator[Any]:
@@ -36,19 +52,16 @@ def magnitudes_of(bits: Any, dtype: str) -> Any:
     return bits & ((1 << (8 * FORMATS[dtype][0] - 1)) - 1)
 
 
-def tally(xp: Any, bits: Any, dtype: str) -> list[Any]:
-    """Return the six scalars that `_core.tally_stats` takes, still on the device.
-
-    `xp` is the framework's NumPy-like namespace.
-    """
+def tally(xp: Any, bits: Any, dtype: str) -> Tally:
+    """Reduce a piece, with `xp` as the framework's NumPy-like namespace."""
     width, limit = FORMATS[dtype]
     magnitudes = magnitudes_of(bits, dtype)
     finite, zero = magnitudes < limit, magnitudes == 0
-    return [
+    return Tally(
         xp.max(xp.where(finite, magnitudes, 0)),
         xp.min(xp.where(zero, limit, magnitudes)),
         xp.count_nonzero(finite),
         xp.count_nonzero(bits == limit),
         xp.count_nonzero(bits == limit - (1 << (8 * width - 1))),
         xp.count_nonzero(zero),
-    ]
+    )

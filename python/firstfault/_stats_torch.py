@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -64,6 +63,10 @@ def _check_storage(tensor: Any) -> None:
         raise NoValuesError("its storage has been freed, or was never allocated")
 
 
+def _value_count(tensor: Any) -> int:
+    return int(tensor.numel()) * (2 if tensor.is_complex() else 1)
+
+
 def dense_values(tensor: Any) -> tuple[Any, int]:
     """Return a plain strided tensor of the stored values, and the number of zeros left implicit.
 
@@ -77,15 +80,46 @@ def dense_values(tensor: Any) -> tuple[Any, int]:
     if inner is not None:
         values, zeros = dense_values(inner)
         sparse = tensor.layout != torch.strided and not tensor.is_nested
-        return values, tensor.numel() - values.numel() if sparse else zeros
+        return values, _value_count(tensor) - _value_count(values) if sparse else zeros
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
         raise NoValuesError(f"a {type(tensor).__name__} keeps them in a form of its own")
     with torch._C.DisableTorchFunctionSubclass():
         if tensor._is_zerotensor():
-            return torch.empty(0, dtype=tensor.dtype), tensor.numel()
+            return torch.empty(0, dtype=tensor.dtype), _value_count(tensor)
         if tensor.numel() > 0 and tensor.device.type not in ("xla", "lazy"):
             _check_storage(tensor)
         return torch.Tensor.as_subclass(tensor, torch.Tensor).detach(), 0
+
+
+def widest(tensor: Any) -> Any:
+    """The widest floating-point dtype of the tensor's device."""
+    return torch.float32 if tensor.is_mps else torch.float64
+
+
+def widened(values: Any) -> Any:
+    """Convert a dense tensor of an unusual dtype to one that every reduction takes."""
+    wide = torch.float32 if values.is_floating_point() else widest(values)
+    try:
+        return values.to(torch.complex64 if values.is_complex() else wide)
+    except RuntimeError as error:
+        if "implemented" not in str(error):
+            raise
+        raise TypeError(f"cannot measure a tensor of dtype {values.dtype}") from error
+
+
+def fetch(results: list[Any]) -> list[Any]:
+    """Turn small tensors of one shape into lists, with one host sync for each device."""
+    by_device: dict[Any, list[Any]] = {}
+    for result in results:
+        by_device.setdefault(result.device, []).append(result)
+    rows = {device: iter(torch.stack(group).tolist()) for device, group in by_device.items()}
+    return [next(rows[result.device]) for result in results]
+
+
+def add_forward_hook(module: Any, hook: Any) -> Any:
+    """Scripted modules refuse hooks, yet honour them when they are called from Python."""
+    kind = torch.nn.Module if isinstance(module, torch.jit.ScriptModule) else type(module)
+    return kind.register_forward_hook(module, hook)
 
 
 def real_pieces(values: Any) -> Iterator[Any]:
@@ -95,13 +129,7 @@ def real_pieces(values: Any) -> Iterator[Any]:
         if piece.is_complex():
             piece = torch.view_as_real(piece)
         if dtype_name(piece) not in _stats_bits.FORMATS:
-            narrow = piece.is_floating_point() or piece.device.type == "mps"  # MPS has no float64
-            try:
-                piece = piece.to(torch.float32 if narrow else torch.float64)
-            except RuntimeError as error:
-                if "implemented" not in str(error):
-                    raise
-                raise TypeError(f"cannot measure a tensor of dtype {piece.dtype}") from error
+            piece = widened(piece)
         yield piece.reshape(-1) if piece.dim() > 16 else piece  # reductions limit the dimensions
 
 
@@ -115,7 +143,7 @@ def reduce_on_device(values: Any) -> list[Sequence[float]]:
     for piece in real_pieces(values):
         shapes.append((dtype_name(piece), piece.numel()))
         tallies.append(torch.stack(_stats_bits.tally(torch, bits_of(piece), dtype_name(piece))))
-    rows = torch.stack(tallies).tolist() if tallies else []
+    rows = fetch(tallies)
     return [_core.tally_stats(*shape, row) for shape, row in zip(shapes, rows, strict=True)]
 
 
@@ -133,8 +161,7 @@ def measure(tensor: Any, threads: int = 0) -> Sequence[float]:
         else:
             parts = reduce_on_device(values)
     if zeros:
-        zeros *= 2 if values.is_complex() else 1
-        parts.append((0.0, 0.0, math.nan, zeros, 0, 0, 0, zeros))
+        parts.append(_stats_bits.all_zero(zeros))
     fields: Sequence[float] = _core.merge_stats(*parts)
     return fields
 

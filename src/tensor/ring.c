@@ -1,18 +1,35 @@
 #include "tensor/ring.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "tensor/number.h"
-#include "tensor/stats.h"
+
+value_range value_range_of(const firstfault_stats *stats)
+{
+    if (stats->nans > 0)
+        return (value_range){NAN, NAN};
+    if (stats->pos_infs + stats->neg_infs > 0)
+        return (value_range){fmin(stats->abs_min, INFINITY), INFINITY};
+    return (value_range){stats->abs_min, stats->abs_max};
+}
+
+void value_range_write(buffer *out, value_range range)
+{
+    buffer_printf(out, "%8s %8s ", number_scientific(range.least).text,
+                  number_scientific(range.greatest).text);
+}
 
 bool ring_add_line(frame_ring *ring, const char *label, size_t length,
-                   const firstfault_stats *stats)
+                   const value_range *range)
 {
     ring_frame *frame = &ring->open;
     if (!ARRAY_MAKE_ROOM(frame))
         return false;
-    ring_line line = {frame->labels.length, length, stats != NULL, stats ? *stats : STATS_EMPTY};
+    ring_line line = {frame->labels.length, length, range != NULL};
+    if (range != NULL)
+        line.range = *range;
     buffer_append(&frame->labels, label, length);
     if (frame->labels.failed) {
         frame->labels.failed = false; /* the lines before this one are intact */
@@ -39,7 +56,8 @@ bool ring_close_frame(frame_ring *ring)
         else
             ring->oldest = (ring->oldest + 1) % ring->count;
     }
-    ring_clear_open(ring);
+    ring->open.count = 0;
+    buffer_truncate(&ring->open.labels, 0);
     return true;
 }
 
@@ -51,12 +69,6 @@ const ring_frame *ring_frame_at(const frame_ring *ring, size_t index)
 void ring_clear(frame_ring *ring)
 {
     ring->kept = ring->oldest = 0;
-}
-
-void ring_clear_open(frame_ring *ring)
-{
-    ring->open.count = 0;
-    buffer_truncate(&ring->open.labels, 0);
 }
 
 static void free_frame(ring_frame *frame)
@@ -74,22 +86,13 @@ void ring_free(frame_ring *ring)
     *ring = (frame_ring){.limit = ring->limit};
 }
 
-void ring_write_range(buffer *out, const firstfault_stats *stats)
+void ring_write_frame(buffer *out, const ring_frame *frame)
 {
-    double least = stats->abs_min, greatest = stats->abs_max;
-    if (stats->nans > 0) {
-        least = greatest = NAN;
-    } else if (stats->pos_infs + stats->neg_infs > 0) {
-        least = fmin(least, INFINITY);
-        greatest = INFINITY;
+    for (size_t i = 0; i < frame->count; i++) {
+        const ring_line *line = &frame->items[i];
+        buffer_puts(out, i > 0 ? "\n" : "");
+        if (line->measured)
+            value_range_write(out, line->range);
+        buffer_append(out, buffer_text(&frame->labels) + line->label_start, line->label_length);
     }
-    buffer_printf(out, "%8s %8s ", number_scientific(least).text, number_scientific(greatest).text);
-}
-
-void ring_write_line(buffer *out, const ring_frame *frame, size_t index)
-{
-    const ring_line *line = &frame->items[index];
-    if (line->measured)
-        ring_write_range(out, &line->stats);
-    buffer_append(out, buffer_text(&frame->labels) + line->label_start, line->label_length);
 }

@@ -1,14 +1,25 @@
 /* The newest frames of a model's run. A frame is a few lines, each a label with or without the
- * statistics of a tensor. Numbers stay numbers until a frame is printed, and a full ring reuses the
+ * range of a tensor. Numbers stay numbers until a frame is printed, and a full ring reuses the
  * memory of its oldest frame. Use a ring from one thread at a time. */
 #pragma once
 
 #include "base/buffer.h"
 
+/* The least and greatest absolute value, as transformers takes them: an infinity takes part, and
+ * one NaN makes both NaN. */
+typedef struct {
+    double least, greatest;
+} value_range;
+
+value_range value_range_of(const firstfault_stats *stats);
+
+/* Appends "LEAST GREATEST ", each in 8 columns. */
+void value_range_write(buffer *out, value_range range);
+
 typedef struct {
     size_t label_start, label_length; /* within the frame's labels */
     bool measured;                    /* false for a line that is only text */
-    firstfault_stats stats;
+    value_range range;
 } ring_line;
 
 typedef struct {
@@ -26,9 +37,9 @@ typedef struct {
     size_t count, capacity, oldest;
 } frame_ring;
 
-/* Adds a line to the open frame; `stats` is NULL for plain text. False when out of memory. */
+/* Adds a line to the open frame; `range` is NULL for plain text. False when out of memory. */
 bool ring_add_line(frame_ring *ring, const char *label, size_t length,
-                   const firstfault_stats *stats);
+                   const value_range *range);
 
 /* Keeps the open frame, in place of the oldest if need be. False when out of memory. */
 bool ring_close_frame(frame_ring *ring);
@@ -36,13 +47,9 @@ bool ring_close_frame(frame_ring *ring);
 /* A kept frame: 0 is the oldest, and `index` is below ring->kept. */
 const ring_frame *ring_frame_at(const frame_ring *ring, size_t index);
 
-/* Forgets the kept frames, or the lines of the open one. */
+/* Forgets the kept frames. */
 void ring_clear(frame_ring *ring);
-void ring_clear_open(frame_ring *ring);
 void ring_free(frame_ring *ring);
 
-/* Appends "MIN MAX " as transformers prints it: a NaN spoils both, and an infinity takes part. */
-void ring_write_range(buffer *out, const firstfault_stats *stats);
-
-/* Appends one line of a frame, with no newline. */
-void ring_write_line(buffer *out, const ring_frame *frame, size_t index);
+/* Appends the frame's lines, with a newline between them. */
+void ring_write_frame(buffer *out, const ring_frame *frame);

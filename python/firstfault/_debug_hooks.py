@@ -1,0 +1,109 @@
+"""The forward hooks of DebugUnderflowOverflow, in eager and in compiled code.
+
+Dynamo cannot trace a call into C. In compiled code a hook therefore emits an opaque operator, which
+hands the real tensors to the same `forward_hook` when the graph runs.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from firstfault import _stats_torch
+
+_TENSOR, _NONE, _OTHER = -1, -2, -3  # any other code is the length of a tuple
+
+_live: weakref.WeakValueDictionary[int, Hooks] = weakref.WeakValueDictionary()
+
+
+def _flatten(value: Any, codes: list[int], tensors: list[Any]) -> None:
+    if isinstance(value, tuple):
+        codes.append(len(value))
+        for item in value:
+            _flatten(item, codes, tensors)
+    elif isinstance(value, torch.Tensor):
+        codes.append(_TENSOR)
+        tensors.append(value.detach())
+    else:
+        codes.append(_NONE if value is None else _OTHER)
+
+
+def _rebuild(codes: Iterator[int], tensors: Iterator[Any]) -> Any:
+    code = next(codes)
+    if code >= 0:
+        return tuple(_rebuild(codes, tensors) for _ in range(code))
+    return next(tensors) if code == _TENSOR else None if code == _NONE else object()
+
+
+# Claiming to change `token` keeps the calls in order, and stops them being dropped as dead code.
+@torch.library.custom_op(
+    "firstfault::debug_frame",
+    mutates_args=("token",),
+    schema="(Tensor(a!) token, int index, int[] codes, Tensor[] tensors) -> ()",
+)
+def _debug_frame(token: Any, index: int, codes: list[int], tensors: list[Any]) -> None:
+    hooks = _live.get(int(token))
+    if hooks is not None and hooks.handles:
+        hooks.debugger.forward_hook(hooks.modules[index], *_rebuild(iter(codes), iter(tensors)))
+
+
+_debug_frame.register_fake(lambda *_: None)
+
+
+class _ForwardHook:
+    def __init__(self, hooks: Hooks, index: int) -> None:
+        self.hooks, self.index = hooks, index
+
+    def __call__(self, module: Any, inputs: Any, output: Any) -> None:
+        if not torch.compiler.is_dynamo_compiling():
+            self.hooks.debugger.forward_hook(module, inputs, output)
+            return
+        codes: list[int] = []
+        tensors: list[Any] = []
+        _flatten((inputs, output), codes, tensors)
+        torch.ops.firstfault.debug_frame(self.hooks.token, self.index, codes, tensors)
+
+
+class Hooks:
+    """All the hooks of one debugger. They keep it alive, and are copied with the model."""
+
+    def __init__(self, debugger: Any) -> None:
+        self.debugger = debugger
+        self.modules: list[Any] = []
+        self.handles: list[Any] = []
+        self._make_token()
+
+    def _make_token(self) -> None:
+        with _stats_torch.unobserved(), torch.inference_mode(False):
+            self.token = torch.tensor(id(self), device="cpu")
+        _live[id(self)] = self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_token()
+
+    def add(self, module: Any) -> None:
+        hook = _ForwardHook(self, len(self.modules))
+        self.modules.append(module)
+        self.handles.append(_stats_torch.add_forward_hook(module, hook))
+
+    def follow_new_modules(self) -> None:
+        """Before each batch, hook the modules that have been added since the last."""
+        register = torch.nn.Module.register_forward_pre_hook
+        self.handles.append(register(self.debugger.model, self._hook_new_modules))
+
+    def _hook_new_modules(self, _model: Any, _inputs: Any) -> None:
+        if torch.compiler.is_dynamo_compiling():
+            return
+        names = self.debugger.module_names
+        for name, module in self.debugger.model.named_modules():
+            if module not in names:
+                names[module] = name
+                self.debugger._register_forward_hook(module)
+
+    def remove(self) -> None:
+        while self.handles:
+            self.handles.pop().remove()

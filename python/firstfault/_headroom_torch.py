@@ -1,0 +1,197 @@
+"""The hooks that bring a PyTorch model's tensors to the headroom report."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch.utils.weak import WeakIdKeyDictionary
+
+from firstfault import _core, _stats_bits, _stats_torch
+
+_MOST_UNFETCHED = 4096  # results left on a device before one sync fetches them all
+_DEEPEST_OUTPUT = 3
+
+
+class _Source(NamedTuple):
+    module: str
+    tensor: str
+    is_parameter: bool = False
+    is_gradient: bool = False
+    is_extra_output: bool = False
+
+
+_Key = tuple[_Source, str]  # and the dtype, since autocast may be on for some passes only
+
+_limits_of = functools.cache(_core.census_limits)
+
+
+def _count_on_device(piece: Any, dtype: str) -> Any:
+    """Return a piece's tally and then its counts below each limit, as one tensor on its device."""
+    bits = _stats_torch.bits_of(piece)
+    tally = _stats_bits.tally(torch, bits, dtype)
+    magnitudes = _stats_bits.magnitudes_of(bits, dtype)
+    below = {_stats_bits.FORMATS[dtype][1]: tally.finite, 1: tally.zeros}
+    for limit in _limits_of(dtype):
+        if limit not in below:
+            below[limit] = torch.count_nonzero(magnitudes < limit)
+    return torch.stack([*tally, *(below[limit] for limit in _limits_of(dtype))])
+
+
+class _Totals:
+    """A census for each source. Adding to it does not wait for a device."""
+
+    def __init__(self) -> None:
+        self._censuses: dict[_Key, bytes] = {}
+        self._unfetched: list[tuple[_Key, int, Any]] = []
+
+    def add(self, source: _Source, tensor: Any) -> None:
+        census = _core.tensor_census(tensor) if _stats_torch.on_host(tensor) else None
+        if census is not None:
+            self._merge((source, _stats_torch.dtype_name(tensor)), census)
+            return
+        with _stats_torch.unobserved(), contextlib.suppress(_stats_torch.NoValuesError):
+            values, zeros = _stats_torch.dense_values(tensor)
+            for piece in _stats_torch.real_pieces(values):
+                self._add_piece((source, _stats_torch.dtype_name(piece)), piece)
+            if zeros:
+                self._add_zeros(source, values, zeros)
+            if len(self._unfetched) >= _MOST_UNFETCHED:
+                self._fetch()
+
+    def _add_piece(self, key: _Key, piece: Any) -> None:
+        if _stats_torch.on_host(piece):
+            self._merge(key, _core.tensor_census(piece))
+        else:
+            self._unfetched.append((key, piece.numel(), _count_on_device(piece, key[1])))
+
+    def _add_zeros(self, source: _Source, values: Any, zeros: int) -> None:
+        dtype = _stats_torch.dtype_name(values)
+        below = [zeros] * len(_limits_of(dtype))
+        self._merge((source, dtype), _core.make_census(_stats_bits.all_zero(zeros), below))
+
+    def _merge(self, key: _Key, census: bytes) -> None:
+        known = self._censuses.get(key)
+        self._censuses[key] = census if known is None else _core.merge_census(known, census)
+
+    def _fetch(self) -> None:
+        unfetched, self._unfetched = self._unfetched, []
+        rows = _stats_torch.fetch([counts for _, _, counts in unfetched])
+        split = len(_stats_bits.Tally._fields)
+        for (key, size, _), row in zip(unfetched, rows, strict=True):
+            stats = _core.tally_stats(key[1], size, row[:split])
+            self._merge(key, _core.make_census(stats, row[split:]))
+
+    def items(self) -> list[tuple[_Key, bytes]]:
+        with _stats_torch.unobserved():
+            self._fetch()
+        return list(self._censuses.items())
+
+
+def _holds_floats(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
+
+
+def _outputs(value: Any, name: str = "output", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    if _holds_floats(value):
+        yield name, value
+    elif depth < _DEEPEST_OUTPUT and isinstance(value, tuple | list | Mapping):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _outputs(item, f"{name}[{key}]", depth + 1)
+
+
+class _Hook:
+    """Calls a function outside compiled code. A copied or pickled model gets an inert one."""
+
+    def __init__(self, function: Callable[..., None] | None = None) -> None:
+        self.function = function
+
+    def __call__(self, *arguments: Any) -> None:
+        if self.function is None or torch.compiler.is_dynamo_compiling():
+            return
+        try:
+            self.function(*arguments)
+        except Exception as error:  # a measurement is never worth the job
+            warnings.warn(f"firstfault: headroom skipped a tensor: {error!r}", stacklevel=1)
+
+    def __reduce__(self) -> tuple[type[_Hook], tuple[()]]:
+        return _Hook, ()
+
+
+class Recorder:
+    """Owns the hooks and the totals of one model."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = getattr(model, "_orig_mod", model)  # what torch.compile wraps
+        self._totals = _Totals()
+        self._order: dict[str, int] = {}
+        self._module_handles: list[Any] = []
+        self._parameter_handles = WeakIdKeyDictionary()
+
+    def attach(self) -> None:
+        if self._module_handles:
+            return
+        for name, module in self._model.named_modules():
+            hook = _Hook(functools.partial(self._on_forward, name))
+            self._module_handles.append(_stats_torch.add_forward_hook(module, hook))
+            self._hook_parameters(name, module)
+
+    def detach(self) -> None:
+        for handle in [*self._module_handles, *self._parameter_handles.values()]:
+            handle.remove()
+        self._module_handles.clear()
+        self._parameter_handles.clear()
+
+    def _hook_gradient(self, source: _Source, tensor: Any) -> Any:
+        record = functools.partial(self._on_gradient, source._replace(is_gradient=True))
+        return tensor.register_hook(torch.utils.hooks.unserializable_hook(_Hook(record)))
+
+    def _hook_parameters(self, name: str, module: Any) -> None:
+        for local_name, parameter in module._parameters.items():
+            if (
+                _holds_floats(parameter)
+                and parameter not in self._parameter_handles
+                and not isinstance(parameter, torch.nn.parameter.UninitializedTensorMixin)
+                and parameter.requires_grad
+            ):
+                source = _Source(name, local_name, is_parameter=True)
+                self._parameter_handles[parameter] = self._hook_gradient(source, parameter)
+
+    def _on_forward(self, name: str, module: Any, _inputs: Any, output: Any) -> None:
+        self._order.setdefault(name, len(self._order))
+        # Under FSDP, or in a lazy module, the parameters that get gradients appear only now.
+        self._hook_parameters(name, module)
+        for position, (label, tensor) in enumerate(_outputs(output)):
+            source = _Source(name, label, is_extra_output=position > 0)
+            self._totals.add(source, tensor)
+            if tensor.grad_fn is not None:  # a hook on a leaf would outlive this pass
+                self._hook_gradient(source, tensor)
+
+    def _on_gradient(self, source: _Source, gradient: Any) -> None:
+        if self._module_handles and gradient is not None:
+            self._totals.add(source, gradient)
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """Return what `_core.headroom_report` takes, in the order in which the modules ran."""
+        recorded, current = self._totals.items(), _Totals()
+        seen = {source for (source, _), _ in recorded}
+        for name, parameter in self._model.named_parameters():
+            module, _, local_name = name.rpartition(".")
+            source = _Source(module, local_name, is_parameter=True)
+            gradient = source._replace(is_gradient=True)
+            if _holds_floats(parameter):
+                current.add(source, parameter)
+                if gradient not in seen and parameter.grad is not None:
+                    current.add(gradient, parameter.grad)
+
+        def place(item: tuple[_Key, bytes]) -> tuple[Any, ...]:
+            (module, tensor, is_parameter, is_gradient, _), _ = item[0]
+            return self._order.get(module, math.inf), module, is_parameter, tensor, is_gradient
+
+        ordered = sorted(recorded + current.items(), key=place)
+        return [(*source, dtype, census) for (source, dtype), census in ordered]
