@@ -33,7 +33,8 @@ static firstfault_status read_end64(zip_parser *parser, const unsigned char *loc
     unsigned char end[END64_BYTES];
     firstfault_status status =
         extent_read(&parser->file, little_endian(locator + 8, 8), end, sizeof end, err);
-    if (status == FIRSTFAULT_ERR_FORMAT || (status == FIRSTFAULT_OK && memcmp(end, "PK\6\6", 4) != 0))
+    if (status == FIRSTFAULT_ERR_FORMAT ||
+        (status == FIRSTFAULT_OK && memcmp(end, "PK\6\6", 4) != 0))
         return damaged(err, "archive's zip64 end record is not where it should be");
     if (status == FIRSTFAULT_OK) {
         parser->count = little_endian(end + 32, 8);

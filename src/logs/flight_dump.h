@@ -1,0 +1,67 @@
+/* One rank's flight-recorder dump. */
+#pragma once
+
+#include "base/buffer.h"
+#include "formats/tree.h"
+
+enum { FLIGHT_MAX_RANKS = 1 << 20, FLIGHT_NAME_BYTES = 80 };
+
+/* What became of a call. gloo marks one as retired whether it succeeded or failed. */
+typedef enum {
+    CALL_DONE,
+    CALL_ENDED,     /* the rank's last call: retired, but nothing shows that it succeeded */
+    CALL_TIMED_OUT, /* retired after about as long as its timeout */
+    CALL_QUEUED,
+    CALL_STARTED,
+} flight_state;
+
+typedef struct {
+    const tree_node *record;
+    size_t group;       /* among the dump's groups */
+    int64_t sequence;   /* counts the group's collectives, alike on every rank */
+    uint64_t signature; /* of all that must agree between ranks; 0 if that is not known */
+    flight_state state;
+    bool synchronises;     /* it cannot finish anywhere until every member has entered it */
+    bool is_p2p, is_send;  /* a send or a receive, and not a collective */
+    int peer;              /* of those, within the group; or -1 */
+    double created;        /* Unix seconds */
+    double waited;         /* until the rank's next call if it is retired, else until the dump */
+    bool outlasts_timeout; /* `waited` is about its timeout, or more */
+} flight_call;
+
+typedef struct {
+    char name[FLIGHT_NAME_BYTES];
+    const tree_node *ranks; /* as "[0, 1]", or NULL */
+    bool is_default;
+} flight_dump_group;
+
+typedef struct {
+    pool memory;
+    buffer contents;
+    flight_call *calls; /* oldest first */
+    size_t call_count;
+    flight_dump_group *groups;
+    size_t group_count;
+    int highest_rank; /* that its configuration mentions, or -1 */
+} flight_dump;
+
+/* Release `out` with flight_dump_free, after a failure too. Errors do not name the file. */
+firstfault_status flight_dump_read(const char *path, flight_dump *out, firstfault_error *err);
+void flight_dump_free(flight_dump *dump);
+
+/* The group's first collective numbered `sequence` or later; else its last one; else NULL. */
+const flight_call *flight_dump_find(const flight_dump *dump, const char *group, int64_t sequence);
+
+/* A call in words. */
+typedef struct {
+    char operation[96]; /* "all_reduce #21", or "recv 1<-0" */
+    char operands[96];  /* " of Float[8, 16]", or "" */
+    char group[192];    /* "process group 0 (default_pg)" */
+    char location[256]; /* "train.py:41 in forward", or "" */
+    char at[272];       /* " at train.py:41 in forward", or "" */
+} flight_words;
+
+flight_words flight_describe(const flight_call *call);
+
+/* Fills in what `call->record` says of the operation: from `signature` to `peer`. */
+void flight_identify(flight_call *call);
