@@ -24,8 +24,10 @@ typedef enum {
 typedef struct {
     scan_state state;
     uint64_t files, tensors, bytes; /* that were read */
-    uint64_t unread_files;          /* each has a warning */
-    firstfault_error trouble;       /* for SCAN_UNREADABLE: the first thing that was not read */
+    uint64_t nonfinite_tensors;     /* that are faults; the first 20,000 have a finding */
+    uint64_t unread_files;    /* each has a warning. A folder is sound despite its copies of the
+                                 weights in other formats. */
+    firstfault_error trouble; /* for SCAN_UNREADABLE: the first thing that was not read */
 } scan_result;
 
 /* Scans files and folders, and appends what it finds to `findings`. A path that is missing or
