@@ -10,6 +10,9 @@
 #include "formats/json.h"
 #include "verdict/verdict.h"
 
+#define DOCTOR_RULE_PREFIX "doctor." /* a finding's rule is this and the name of its check */
+#define DOCTOR_RECORD_SUFFIX ".doctor.json"
+
 typedef enum {
     DOCTOR_FULL,
     DOCTOR_QUICK,    /* before a job: short deadlines, and no history from the kernel log */
@@ -31,7 +34,8 @@ typedef enum { CHECK_OK, CHECK_WARNING, CHECK_FAULT, CHECK_SKIPPED, CHECK_STATES
 typedef struct {
     const char *name; /* static */
     check_state state;
-    char *seen; /* what was seen, or why the check could not run */
+    char *seen;           /* what was seen, or why the check could not run */
+    size_t finding_count; /* its share of the report's findings, which are in the checks' order */
 } check_result;
 
 /* Zero-initialise it. */
@@ -65,13 +69,17 @@ firstfault_status doctor_verdict(const doctor_report *report, firstfault_verdict
  * warnings that are likely to bite. Print its summary and its first advice. */
 bool doctor_matters_before_job(const finding *item);
 
-/* Appends the report's findings as evidence for the verdict of a job that was started anyway. All
+/* Appends the findings that count as evidence for the verdict of a job that was started anyway. All
  * become warnings, so they never outrank what the job itself says, and those that would explain a
  * vague error have `precondition` set. */
 firstfault_status doctor_keep_for_later(const doctor_report *report, finding_list *out,
                                         firstfault_error *err);
 
 /* ---- Several nodes ---- */
+
+/* This node's record: its verdict as JSON, with the checklist and the facts in one more member,
+ * "node". A new object, or NULL when out of memory. */
+json_object *doctor_record(const doctor_report *report, const firstfault_verdict *verdict);
 
 /* Writes this node's record into `folder`, which is created if need be. */
 firstfault_status doctor_write_record(const doctor_report *report, const char *folder,

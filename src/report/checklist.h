@@ -1,0 +1,9 @@
+/* What `firstfault doctor` checked and saw, a line each, followed by the verdict. */
+#pragma once
+
+#include "base/buffer.h"
+#include "doctor/doctor.h"
+#include "report/style.h"
+
+void report_checklist(buffer *out, const doctor_report *report, const firstfault_verdict *verdict,
+                      report_style style);
