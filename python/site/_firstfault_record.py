@@ -1,0 +1,308 @@
+"""One process's own record in the run folder: who it is, how far it got and how it ended.
+
+The files are opened at the start and nothing is imported later, because a process that has run
+out of descriptors or memory must still be able to say so. Runs on Python 3.8 and later.
+"""
+
+from __future__ import annotations
+
+import atexit
+import faulthandler
+import os
+import sys
+import time
+
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import TracebackType
+    from typing import Any
+
+ATTEMPT = os.environ.get("FIRSTFAULT_ATTEMPT", "")
+
+# The launcher nearest to the process comes first: torchrun may run under mpirun or srun.
+_RANK_NAMES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
+_LOCAL_RANK_NAMES = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), ord('"'), ord("\\"))}
+_MAX_FRAMES, _MAX_CHAIN, _MAX_MESSAGE = 40, 4, 4000
+_EXACT_STEPS = 1000  # after these, the count is written at most ten times a second
+
+on_exception: list[Callable[[BaseException], None]] = []
+
+
+def _json(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, (int, float)):
+        return repr(value + 0) if value - value == 0 else "null"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_json(str(k))}:{_json(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(_json, value)) + "]"
+    return '"' + str(value).translate(_ESCAPES) + '"'
+
+
+class _File:
+    """A descriptor that is never written once the job has closed it and reused its number."""
+
+    def __init__(self, path: str, flags: int) -> None:
+        self.path = path
+        self.fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | flags, 0o600)
+        self._identity = os.fstat(self.fd)
+
+    def is_ours(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self.fd), self._identity)
+        except OSError:
+            return False
+
+    def redirect(self, fd: int) -> None:
+        """Make this descriptor's number refer to `fd`'s file, and close `fd`."""
+        os.dup2(fd, self.fd, inheritable=False)
+        os.close(fd)
+        self._identity = os.fstat(self.fd)
+
+    def write(self, text: str, flush: bool = True) -> None:
+        """Write at the start of the file, or at its end if it was opened to append."""
+        try:
+            if self.is_ours():
+                os.pwrite(self.fd, text.encode("utf-8", "replace"), 0)
+                if flush:  # NFS shows a write to other hosts only after a close
+                    os.close(os.dup(self.fd))
+        except OSError:
+            pass
+
+
+class Record:
+    """The files NAME.jsonl (events), NAME.stack (faulthandler's output) and NAME.step."""
+
+    def __init__(self, parent: str | None) -> None:
+        self.pid = os.getpid()
+        host = os.uname().nodename
+        # Containers can share both a host name and a pid.
+        self.name = f"{host.replace('/', '_')}-{self.pid}-{os.urandom(3).hex()}"
+        self._stem = os.path.join(ATTEMPT, "ranks", self.name)
+        self._events = _File(self._stem + ".jsonl", os.O_APPEND)
+        self.stack = _File(self._stem + ".stack", os.O_APPEND)
+        self._step: _File | None = None
+        self.steps = 0
+        self._written = self._flushed = self._saved = 0.0
+        self.failed = False
+        rank, local_rank = _first_number(_RANK_NAMES), _first_number(_LOCAL_RANK_NAMES)
+        # A process that a rank starts inherits its rank, but is not that rank.
+        place = f"{host}:{rank}:{local_rank}:{os.environ.get('TORCHELASTIC_RUN_ID')}"
+        parent_name, _, parent_place = (parent or "").partition(" ")
+        helper = place == parent_place
+        self.keep = not helper
+        os.environ["FIRSTFAULT_PARENT"] = f"{self.name} {place}"
+        self.write(
+            "start",
+            keep=False,
+            pid=self.pid,
+            host=host,
+            ticks=_start_ticks(),
+            node=os.environ.get("FIRSTFAULT_NODE"),
+            parent=parent_name or None,
+            helper=helper,
+            rank=rank,
+            local_rank=local_rank,
+            **gpu_settings(),
+        )
+
+    def write(self, event: str, keep: bool = True, **fields: Any) -> None:
+        self.keep |= keep
+        self._events.write(_json({"event": event, "time": time.time(), **fields}) + "\n")
+
+    def count_step(self) -> None:
+        self.steps += 1
+        now = time.monotonic()
+        if self.steps > _EXACT_STEPS and now - self._written < 0.1:
+            return
+        self._written = now
+        if self._step is None:
+            self.keep = True
+            self._step = _File(self._stem + ".step", 0)
+        flush = now - self._flushed >= 1
+        self._flushed = now if flush else self._flushed
+        self._step.write(f"{self.steps} {self._saved:.3f}\n", flush)
+
+    def note_save(self) -> None:
+        if self._step is not None and time.time() - self._saved > 0.01:
+            self._saved = time.time()
+            self._step.write(f"{self.steps} {self._saved:.3f}\n", flush=False)
+
+    def finish(self) -> None:
+        if self.keep:
+            self.write("exit")
+        else:  # a job may start thousands of short helpers
+            os.unlink(self._events.path)
+            os.unlink(self.stack.path)
+
+
+_record: Record | None = None
+
+
+def _first_number(names: tuple[str, ...]) -> int | None:
+    for name in names:
+        value = os.environ.get(name, "")
+        # A batch script has a task number too, but is no task of a step.
+        if value.isdecimal() and (not name.startswith("SLURM") or "SLURM_STEP_ID" in os.environ):
+            return int(value)
+    return None
+
+
+def gpu_settings() -> dict[str, Any]:
+    """What numbers this process's GPUs. A script may change these after it has started."""
+    names = {"visible": "CUDA_VISIBLE_DEVICES", "order": "CUDA_DEVICE_ORDER"}
+    return {key: os.environ.get(name) for key, name in names.items()}
+
+
+def _start_ticks() -> int:
+    """When this process started, which tells it from another with the same pid."""
+    with open("/proc/self/stat", "rb") as file:
+        return int(file.read().rpartition(b")")[2].split()[19])
+
+
+def current() -> Record:
+    """This process's record. A forked child gets its own only once it acts as a rank."""
+    global _record
+    if _record is None or _record.pid != os.getpid():
+        inherited, _record = _record, Record(os.environ.get("FIRSTFAULT_PARENT"))
+        if inherited is None:
+            if not faulthandler.is_enabled():  # else the user wants it on standard error
+                faulthandler.enable(_record.stack.fd)
+            # Without the GIL, only the interrupted thread's stack is safe to read.
+            signal = int(os.environ["FIRSTFAULT_STACK_SIGNAL"])
+            faulthandler.register(signal, _record.stack.fd, all_threads=False)
+        elif inherited.stack.is_ours():  # faulthandler still writes to that number
+            inherited.stack.redirect(_record.stack.fd)
+            _record.stack.fd = inherited.stack.fd
+    return _record
+
+
+def guarded(function: Callable[..., None]) -> Callable[..., None]:
+    """Make a hook that cannot fail the job."""
+
+    def call(*args: Any) -> None:
+        try:  # noqa: SIM105 - contextlib is slow to import
+            function(*args)
+        except Exception:
+            pass
+
+    return call
+
+
+def _format(error: BaseException) -> str:
+    frames = []
+    entry = error.__traceback__
+    while entry is not None:
+        code = entry.tb_frame.f_code
+        frames.append(f'  File "{code.co_filename}", line {entry.tb_lineno}, in {code.co_name}\n')
+        entry = entry.tb_next
+    kind = type(error)
+    module = "" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}."
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    if len(message) > 2 * _MAX_MESSAGE:  # a wrapped traceback has its point at the end
+        message = f"{message[:_MAX_MESSAGE]}\n{message[-_MAX_MESSAGE:]}"
+    return (
+        f"Traceback (most recent call last):\n{''.join(frames[-_MAX_FRAMES:])}"
+        f"{module}{kind.__qualname__}{': ' if message else ''}{message}\n"
+    )
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """The exception and those that led to it, the earliest last."""
+    chain = [error]
+    while len(chain) < _MAX_CHAIN:
+        last = chain[-1]
+        earlier = last.__cause__ or (None if last.__suppress_context__ else last.__context__)
+        if earlier is None:
+            break
+        chain.append(earlier)
+    return chain
+
+
+def _failed_children(error: Any) -> list[dict[str, Any]]:
+    """What a launcher's exception says of the processes that it waited for."""
+    name = type(error).__name__
+    if name == "ChildFailedError":
+        failures = error.failures.values()
+        return [{"pid": f.pid, "code": f.exitcode, "time": f.timestamp} for f in failures]
+    if name in ("ProcessExitedException", "ProcessRaisedException"):
+        pid = getattr(error, "error_pid", None) or error.pid
+        return [{"pid": pid, "code": getattr(error, "exit_code", 1), "time": time.time()}]
+    if name == "CalledProcessError":
+        return [{"pid": None, "code": error.returncode, "time": time.time()}]
+    return []
+
+
+@guarded
+def record_exception(error: BaseException) -> None:
+    """Record the exception that is ending this process."""
+    record = current()
+    if record.failed:
+        return
+    record.failed = True
+    chain = _chain(error)
+    text = _format(chain[-1])
+    for later in reversed(chain[:-1]):
+        text += (
+            "\nThe above exception was the direct cause of the following exception:\n\n"
+            if later.__cause__
+            else "\nDuring handling of the above exception, another exception occurred:\n\n"
+        ) + _format(later)
+    own: list[Any] = [link for link in chain if hasattr(link, "_firstfault_finding")]
+    record.write(
+        "exception",
+        traceback=text,
+        finding=own[-1]._firstfault_finding() if own else None,
+        children=_failed_children(error),
+        **gpu_settings(),
+    )
+    for hook in on_exception:
+        hook(error)
+
+
+def recorded() -> Record | None:
+    """This process's record, if it has one already."""
+    return _record if _record is not None and _record.pid == os.getpid() else None
+
+
+@guarded
+def _at_exit() -> None:
+    if recorded():
+        # Set for an uncaught exception even when the job has replaced sys.excepthook.
+        error = getattr(sys, "last_value", None)
+        entry = getattr(error, "__traceback__", None)
+        if entry is not None and entry.tb_frame.f_back is None and not hasattr(sys, "ps1"):
+            record_exception(error)
+        current().finish()
+
+
+@guarded
+def _after_fork() -> None:
+    """A DataLoader worker's crash must not be written down as its rank's."""
+    if _record is not None and _record.stack.is_ours():
+        _record.stack.redirect(os.open(os.devnull, os.O_WRONLY))
+
+
+def install() -> None:
+    if not ATTEMPT:
+        raise RuntimeError("not under firstfault run")
+    current()
+    previous = sys.excepthook
+
+    def excepthook(
+        kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+    ) -> None:
+        # A job may report an exception that it has caught through the hook; that ends nothing.
+        if recorded() and error is getattr(sys, "last_value", None):
+            record_exception(error)
+        previous(kind, error, traceback)
+
+    sys.excepthook = excepthook
+    atexit.register(_at_exit)
+    os.register_at_fork(after_in_child=_after_fork)

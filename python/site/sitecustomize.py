@@ -1,0 +1,33 @@
+"""Loaded by every Python that `firstfault run` starts, from a copy in the run folder.
+
+A job may call any interpreter, so this file parses in all of them. It records the process where
+it can, and then gives way to the sitecustomize that it hides.
+"""
+
+import os
+import sys
+
+_OLDEST_PYTHON = (3, 8)
+_search_path = sys.path[:]
+_ours = [p for p in _search_path if os.path.exists(os.path.join(p, "_firstfault_record.py"))]
+
+if _ours and sys.version_info >= _OLDEST_PYTHON:
+    try:
+        import _firstfault_record
+        import _firstfault_torch
+
+        _firstfault_record.install()
+        _firstfault_torch.install()
+    except Exception:  # a full disk, say: the job runs on, and its log is still read
+        pass
+
+if _ours:
+    sys.path[:] = [p for p in _search_path if p not in _ours]
+    _this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if getattr(error, "name", __name__) != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, _this)

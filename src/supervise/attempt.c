@@ -1,0 +1,354 @@
+#include "supervise/attempt.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "gpu/job.h"
+#include "supervise/silence.h"
+#include "supervise/snapshot.h"
+#include "supervise/store.h"
+#include "supervise/suspect.h"
+
+/* Seconds for the processes that the command leaves: to go by themselves, then after SIGTERM. */
+static const double SETTLE_SECONDS = 0.25, LEFTOVER_SECONDS = 5;
+static const double HUNG_SECONDS = 10; /* from SIGTERM to SIGKILL */
+static const double KILL_SECONDS = 10; /* from SIGKILL to giving up */
+
+/* As timeout(1), for a hung job that answers SIGTERM by exiting with 0. */
+enum { EXIT_HUNG = 124 };
+
+typedef enum { RUNNING, SETTLING, TERMINATING, KILLING, OVER } phase;
+
+typedef struct {
+    run_context *run;
+    attempt *out;
+    keeper job;
+    relay output;
+    silence_watch silence;
+    phase phase;
+    double deadline, next_tick;
+    long answered; /* the last request for a snapshot that was dealt with */
+    bool told_of_log, told_of_watch;
+    process_list processes;
+} watch;
+
+/* Lists the job's live processes. */
+static void list_processes(watch *w)
+{
+    process_list *all = &w->processes;
+    process_descendants(w->job.orphaned ? getpid() : w->job.pid, all);
+    size_t kept = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        pid_t pid = all->items[i].pid;
+        bool is_sampler = w->run->monitor != NULL && pid == gpu_monitor_pid(w->run->monitor);
+        if (pid != w->run->signals.witness && !is_sampler &&
+            !(w->job.orphaned && waitpid(pid, NULL, WNOHANG) == pid))
+            all->items[kept++] = all->items[i];
+    }
+    all->count = kept;
+}
+
+static void enter(watch *w, phase next, double seconds)
+{
+    w->phase = next;
+    w->deadline = clock_monotonic() + seconds;
+}
+
+/* Spares those that are saving after a signal from outside, and the helpers that they need. */
+static void terminate(watch *w, double seconds)
+{
+    process_list *told = &w->run->signals.told;
+    list_processes(w);
+    for (size_t i = 0; i < w->processes.count; i++) {
+        const process_info *process = &w->processes.items[i];
+        bool spared = w->out->hung_at == 0 && (process_find(told, process->pid) != NULL ||
+                                               process_find(told, process->parent) != NULL);
+        if (!spared)
+            kill(process->pid, SIGTERM);
+        else if (process_find(told, process->pid) == NULL && ARRAY_MAKE_ROOM(told))
+            told->items[told->count++] = *process;
+        kill(process->pid, SIGCONT);
+    }
+    enter(w, TERMINATING, seconds);
+}
+
+static void name_survivor(watch *w)
+{
+    list_processes(w);
+    if (w->processes.count == 0)
+        return;
+    const process_info *last = &w->processes.items[w->processes.count - 1];
+    snprintf(w->out->survivor, sizeof w->out->survivor,
+             "process %d (%s, state %c) on %.48s cannot be killed", (int)last->pid, last->name,
+             last->state, w->run->claim.host);
+    run_say(w->run->options, "%s", w->out->survivor);
+}
+
+static void on_deadline(watch *w)
+{
+    if (w->phase == SETTLING) {
+        terminate(w, w->run->signals.ended_by != 0 ? w->run->options->grace : LEFTOVER_SECONDS);
+    } else if (w->phase == TERMINATING) {
+        enter(w, KILLING, KILL_SECONDS);
+    } else {
+        name_survivor(w);
+        w->phase = OVER;
+    }
+}
+
+static void warn_of_silence(watch *w, long snapshot)
+{
+    const run_context *run = w->run;
+    rank_table ranks = {0};
+    finding_list found = {0};
+    suspect_result result = {0};
+    if (ranks_read(run->claim.attempt, &ranks, NULL) == FIRSTFAULT_OK)
+        suspect_find(run->claim.attempt, &ranks, snapshot, "No one rank stands out.", &found,
+                     &result, NULL);
+    if (!result.debugging)
+        run_say(run->options, "no output and no step for %.0f s. %s%s%s%s", w->silence.seconds,
+                found.count > 0 ? found.items[0].summary : "",
+                snapshot > 0 ? " Stacks are in " : "", run->claim.attempt,
+                run->options->hang_timeout > 0 ? "" : "; the job runs on, without --hang-timeout");
+    finding_list_free(&found);
+    ranks_free(&ranks);
+}
+
+static void end_as_hung(watch *w, bool by_our_clock)
+{
+    attempt *out = w->out;
+    if (by_our_clock)
+        snprintf(out->silence, sizeof out->silence, "No output and no step for %.0f s.",
+                 w->silence.seconds);
+    else
+        snprintf(out->silence, sizeof out->silence, "No output and no step for too long.");
+    if (by_our_clock)
+        run_say(w->run->options, "no output and no step for %.0f s: ending this attempt",
+                w->silence.seconds);
+    terminate(w, HUNG_SECONDS);
+}
+
+static void watch_for_hang(watch *w)
+{
+    const run_claim *claim = &w->run->claim;
+    silence_state state = silence_tick(&w->silence, w->run->options, claim->attempt,
+                                       w->output.bytes, w->output.waiting);
+    snapshot_request request = snapshot_latest(claim->attempt);
+    /* An inner supervisor sees only its node's output, so it leaves warnings to the outer. */
+    bool ours =
+        request.number <= w->answered &&
+        (state == SILENCE_TOO_LONG || (state == SILENCE_LONG && claim->role != CLAIM_INNER));
+    if (ours)
+        request =
+            snapshot_ask(claim->attempt, state == SILENCE_LONG ? SNAPSHOT_WARNING : SNAPSHOT_FINAL);
+    else if (request.number <= w->answered)
+        return;
+    if (request.kind == SNAPSHOT_FINAL) {
+        w->out->hung_at = clock_unix();
+        w->output.undiagnosed = true;
+    }
+    snapshot_take(claim, w->job.pid, request);
+    w->answered = request.number > w->answered ? request.number : w->answered;
+    if (request.kind == SNAPSHOT_FINAL)
+        end_as_hung(w, ours);
+    else if (ours)
+        warn_of_silence(w, request.number);
+}
+
+static void watch_for_trouble(watch *w)
+{
+    const run_context *run = w->run;
+    if (w->output.log_error != 0 && !w->told_of_log) {
+        w->told_of_log = true;
+        run_say(run->options, "cannot keep the job's log in %s: %s; the job runs on",
+                run->claim.own, strerror(w->output.log_error));
+    }
+    char path[PATH_MAX];
+    buffer reason = {0};
+    if (!w->told_of_watch && run->options->watch && run->claim.attempt[0] != '\0' &&
+        store_read(store_path(path, "%s/unwatched", run->claim.attempt), 0, 400, &reason) &&
+        reason.length > 0) {
+        w->told_of_watch = true;
+        run_say(run->options,
+                "--watch is off: it needs the firstfault package in the job's "
+                "Python (%s)",
+                reason.data);
+    }
+    buffer_free(&reason);
+}
+
+static void watch_gpus(watch *w)
+{
+    gpu_monitor_step(w->run->monitor, NULL);
+    bool faulty = false;
+    for (gpu_change change; gpu_monitor_next_change(w->run->monitor, &change);)
+        faulty |= !change.cleared && change.finding->role == ROLE_CAUSE;
+    if (faulty)
+        attempt_save_early(w->run);
+}
+
+static void on_tick(watch *w)
+{
+    /* A job that has been told to end is saving, which is silent. */
+    if (w->phase == RUNNING && w->run->signals.ended_by != SIGTERM)
+        watch_for_hang(w);
+    watch_for_trouble(w);
+    if (w->phase == KILLING || w->job.orphaned)
+        list_processes(w);
+    for (size_t i = 0; w->phase == KILLING && i < w->processes.count; i++)
+        kill(w->processes.items[i].pid, SIGKILL);
+    if (w->job.orphaned && w->processes.count == 0)
+        w->phase = OVER;
+    w->next_tick = clock_monotonic() + SILENCE_TICK_SECONDS;
+}
+
+static void on_news(watch *w)
+{
+    keeper_listen(&w->job);
+    if (w->out->ended == 0)
+        w->out->ended = clock_unix();
+    if (w->job.channel < 0 && !w->job.orphaned)
+        w->phase = OVER;
+    else if (w->phase == RUNNING)
+        enter(w, SETTLING, SETTLE_SECONDS);
+}
+
+static void take_signals(watch *w)
+{
+    for (int number; (number = signals_next(&w->run->signals, &w->job)) != 0;)
+        if (number == SIGWINCH)
+            relay_resize(&w->output);
+}
+
+static void watch_to_the_end(watch *w)
+{
+    gpu_monitor *monitor = w->run->monitor;
+    while (w->phase != OVER) {
+        double wake =
+            w->phase != RUNNING && w->deadline < w->next_tick ? w->deadline : w->next_tick;
+        double wait = wake - clock_monotonic();
+        struct pollfd events[] = {{w->run->signals.fd, POLLIN},
+                                  {w->job.channel, POLLIN},
+                                  {monitor != NULL ? gpu_monitor_fd(monitor) : -1, POLLIN}};
+        poll(events, COUNT_OF(events), wait > 0 ? (int)(wait * 1000) + 1 : 0);
+        take_signals(w);
+        if (events[1].revents != 0)
+            on_news(w);
+        if (events[2].revents != 0)
+            watch_gpus(w);
+        if (w->phase != RUNNING && w->phase != OVER && clock_monotonic() >= w->deadline)
+            on_deadline(w);
+        if (w->phase != OVER && clock_monotonic() >= w->next_tick)
+            on_tick(w);
+    }
+}
+
+/* Waits for our reader to take the last of the output, unless we are told to end meanwhile. */
+static void drain(watch *w)
+{
+    relay_drain(&w->output);
+    struct pollfd events[] = {{w->output.finished, POLLIN}, {w->run->signals.fd, POLLIN}};
+    int patience = -1;
+    while (w->output.running && poll(events, COUNT_OF(events), patience) != 0 &&
+           events[0].revents == 0)
+        if (signals_ask_for_the_end(signals_next(&w->run->signals, NULL)))
+            patience = 1000;
+    relay_close(&w->output);
+}
+
+static void sum_up(const watch *w)
+{
+    attempt *out = w->out;
+    const signal_relay *signals = &w->run->signals;
+    out->ended = out->ended > 0 ? out->ended : clock_unix();
+    out->status = !w->job.exited                           ? 128 + SIGKILL
+                  : out->hung_at > 0 && w->job.status == 0 ? EXIT_HUNG
+                                                           : w->job.status;
+    out->signal = w->job.signal;
+    /* A job that goes on after Ctrl-C, as under a debugger, and then succeeds was not ended by it.
+     */
+    if (signals->ended_by != 0 && (out->status != 0 || signals->ended_by == SIGTERM))
+        out->interrupted_by = signals->ended_by;
+    else if (out->hung_at == 0 && out->status > 128 &&
+             (out->status - 128 == signals->last || signals_ask_for_the_end(out->status - 128)))
+        out->interrupted_by = out->status - 128;
+    out->tail = w->output.tail;
+    out->mid_line = w->output.streams[w->output.count - 1].mid_line;
+    for (size_t i = 0; i < w->output.count; i++)
+        out->log_has_gap |= kept_log_has_gap(&w->output.streams[i].log);
+}
+
+static firstfault_status start(watch *w, const command_values *values, firstfault_error *err)
+{
+    run_context *run = w->run;
+    const char *own = run->claim.own[0] != '\0' ? run->claim.own : NULL;
+    char epitaph[PATH_MAX] = "";
+    if (own != NULL)
+        store_path(epitaph, "%s/" STORE_EPITAPH, own);
+    job_command command = {0};
+    firstfault_status status =
+        relay_open(&w->output, own, (uint64_t)run->options->log_limit << 20, w->out->analysis, err);
+    if (status == FIRSTFAULT_OK)
+        status = command_build(run->options, &run->claim, values, &command, err);
+    if (status == FIRSTFAULT_OK) {
+        const relay_stream *streams = w->output.streams;
+        keeper_plan plan = {command.argv.items,    command.environment.items,
+                            streams[0].job_end,    streams[w->output.count - 1].job_end,
+                            run->signals.original, epitaph};
+        w->out->started = clock_unix();
+        status = keeper_start(&plan, &w->job, err);
+        w->out->status = w->job.status;
+        w->out->pid = w->job.command;
+    }
+    command_free(&command);
+    return status == FIRSTFAULT_OK ? relay_start(&w->output, err) : status;
+}
+
+firstfault_status attempt_run(run_context *run, const command_values *values, attempt *out,
+                              firstfault_error *err)
+{
+    watch w = {run, out, .job.channel = -1};
+    struct termios modes;
+    bool has_terminal =
+        tcgetattr(STDIN_FILENO, &modes) == 0 && tcgetpgrp(STDIN_FILENO) == getpgrp();
+    int64_t oom_kills = process_oom_kills();
+    out->errors_offset = lseek(STDERR_FILENO, 0, SEEK_CUR);
+    firstfault_error trouble;
+    if (log_analysis_create(&run->reading, &out->analysis, &trouble) != FIRSTFAULT_OK)
+        run_say(run->options, "the job's output will not be diagnosed: %s", trouble.message);
+    gpu_job_begin(run->monitor);
+    attempt_save_early(run);
+    firstfault_status status = start(&w, values, err);
+    if (status == FIRSTFAULT_OK) {
+        watch_to_the_end(&w);
+        drain(&w);
+        watch_for_trouble(&w);
+        sum_up(&w);
+        out->oom_killed = oom_kills >= 0 && process_oom_kills() > oom_kills;
+    }
+    /* A job that dies at a prompt leaves the terminal without its echo. */
+    if (has_terminal && out->status != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp())
+        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    relay_close(&w.output);
+    keeper_release(&w.job);
+    free(w.processes.items);
+    return status;
+}
+
+bool attempt_failed(const attempt *ended)
+{
+    return ended->status != 0 || ended->interrupted_by != 0;
+}
+
+void attempt_free(attempt *ended)
+{
+    log_analysis_destroy(ended->analysis);
+    ranks_free(&ended->ranks);
+    firstfault_verdict_destroy(ended->verdict);
+}

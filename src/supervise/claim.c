@@ -1,0 +1,305 @@
+#include "supervise/claim.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "supervise/job_identity.h"
+#include "supervise/store.h"
+
+extern const embedded_file supervise_site_files[];
+
+#define DEFAULT_PARENT "firstfault-runs"
+
+/* Bytes of the marker. Each live supervisor shares the first; the second is held for a moment. */
+enum { LOCK_ALIVE, LOCK_TURN };
+enum { TURN_WAIT_MS = 10000, TURN_POLL_MS = 20, ROOM_FOR_NAMES = 768 };
+
+/* Returns false only if another process holds it. Some file systems have no locks at all. */
+static bool lock_byte(int fd, off_t byte, short kind)
+{
+    struct flock lock = {.l_type = kind, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    return fcntl(fd, F_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+void claim_take_turn(const run_claim *claim)
+{
+    for (int waited = 0; !lock_byte(claim->lock, LOCK_TURN, F_WRLCK) && waited < TURN_WAIT_MS;
+         waited += TURN_POLL_MS)
+        poll(NULL, 0, TURN_POLL_MS);
+}
+
+void claim_end_turn(const run_claim *claim)
+{
+    lock_byte(claim->lock, LOCK_TURN, F_UNLCK);
+}
+
+void claim_release(run_claim *claim)
+{
+    if (claim->lock >= 0)
+        close(claim->lock);
+    claim->lock = -1;
+}
+
+/* Makes `path` and its parents, and gives its absolute name. */
+static firstfault_status reach_folder(const char *path, char *absolute, firstfault_error *err)
+{
+    firstfault_status status = store_check_links(path, err);
+    if (status != FIRSTFAULT_OK)
+        return status;
+    char part[PATH_MAX];
+    for (const char *end = path; *end != '\0';) {
+        end = strchrnul(end + 1, '/');
+        store_path(part, "%.*s", (int)(end - path), path);
+        if (mkdir(part, 0700) != 0 && access(part, F_OK) != 0 && mkdir(part, 0700) != 0)
+            return error_from_errno(err, "cannot make %s", part);
+    }
+    struct stat info;
+    if (realpath(path, absolute) == NULL || stat(absolute, &info) != 0)
+        return error_from_errno(err, "cannot open %s", path);
+    const char *flaw = !S_ISDIR(info.st_mode)                         ? "is not a folder"
+                       : info.st_uid != geteuid() && info.st_uid != 0 ? "belongs to another user"
+                       : strlen(absolute) > PATH_MAX - ROOM_FOR_NAMES ? "has too long a name"
+                       : strchr(absolute, ':') != NULL ? "has a colon, which PYTHONPATH cannot hold"
+                                                       : NULL;
+    return flaw != NULL ? error_set(err, FIRSTFAULT_ERR_ARGUMENT, NULL, "%s %s", path, flaw)
+                        : store_check_links(path, err);
+}
+
+static bool is_a_record(const char *name)
+{
+    const char *number = text_starts_with(name, "attempt-") ? name + strlen("attempt-") : "";
+    return strcmp(name, STORE_REPORT) == 0 ||
+           (*number != '\0' && number[strspn(number, "0123456789")] == '\0');
+}
+
+static bool holds_records(const char *root)
+{
+    string_list names = {0};
+    bool found = false;
+    file_list_folder(root, &names, NULL);
+    for (size_t i = 0; i < names.count; i++)
+        found |= is_a_record(names.items[i]);
+    string_list_free(&names);
+    return found;
+}
+
+/* Moves the last run's records into earlier-N. */
+static firstfault_status set_earlier_run_aside(const char *root, firstfault_error *err)
+{
+    char earlier[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
+    for (int n = 1; mkdir(store_path(earlier, "%s/earlier-%d", root, n), 0700) != 0; n++)
+        if (errno != EEXIST)
+            return error_from_errno(err, "cannot make %s", earlier);
+    string_list names = {0};
+    firstfault_status status = file_list_folder(root, &names, err);
+    for (size_t i = 0; status == FIRSTFAULT_OK && i < names.count; i++) {
+        store_path(from, "%s/%s", root, names.items[i]);
+        if (is_a_record(names.items[i]) &&
+            rename(from, store_path(to, "%s/%s", earlier, names.items[i])) != 0)
+            status = error_from_errno(err, "cannot move %s", from);
+    }
+    string_list_free(&names);
+    if (status != FIRSTFAULT_OK)
+        return status;
+    return file_write_atomic(store_path(to, "%s/" STORE_MARKER, earlier), "", 0, 0600, err);
+}
+
+/* With the turn held: becomes the folder's first supervisor or a peer, or else sets `*taken`. */
+static firstfault_status take_part(run_claim *claim, const job_identity *ours, bool *taken,
+                                   firstfault_error *err)
+{
+    job_identity theirs = {0};
+    if (!lock_byte(claim->lock, LOCK_ALIVE, F_WRLCK)) {
+        *taken = !job_identity_read(claim->lock, &theirs) || !job_identity_shared(ours, &theirs);
+        claim->role = *taken ? CLAIM_FIRST : CLAIM_PEER;
+    } else if (holds_records(claim->root)) {
+        firstfault_status status = set_earlier_run_aside(claim->root, err);
+        if (status != FIRSTFAULT_OK)
+            return status;
+    }
+    if (*taken)
+        return FIRSTFAULT_OK;
+    lock_byte(claim->lock, LOCK_ALIVE, F_RDLCK);
+    if ((claim->role == CLAIM_FIRST && ftruncate(claim->lock, 0) != 0) ||
+        !job_identity_append(claim->lock, ours))
+        return error_from_errno(err, "cannot write in %s", claim->root);
+    return claim_next_attempt(claim, err);
+}
+
+/* `*taken` says that `claim->root` is another run's, or holds the user's own files by our names. */
+static firstfault_status enter(run_claim *claim, const job_identity *ours, bool *taken,
+                               firstfault_error *err)
+{
+    char marker[PATH_MAX];
+    store_path(marker, "%s/" STORE_MARKER, claim->root);
+    *taken = holds_records(claim->root) && access(marker, F_OK) != 0;
+    if (*taken)
+        return FIRSTFAULT_OK;
+    claim->lock = open(marker, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    if (claim->lock < 0)
+        return error_from_errno(err, "cannot write in %s", claim->root);
+    claim_take_turn(claim);
+    firstfault_status status = take_part(claim, ours, taken, err);
+    claim_end_turn(claim);
+    if (status != FIRSTFAULT_OK || *taken)
+        claim_release(claim);
+    return status;
+}
+
+/* Claims a new folder in `parent`, named for the time. */
+static firstfault_status enter_new(run_claim *claim, const char *parent, const char *prefix,
+                                   const job_identity *ours, firstfault_error *err)
+{
+    char absolute[PATH_MAX], stamp[32];
+    firstfault_status status = reach_folder(parent, absolute, err);
+    if (status != FIRSTFAULT_OK)
+        return status;
+    time_t now = time(NULL);
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
+    store_path(claim->root, "%s/%s%s-XXXXXX", absolute, prefix, stamp);
+    if (mkdtemp(claim->root) == NULL)
+        return error_from_errno(err, "cannot write in %s", parent);
+    bool taken;
+    return enter(claim, ours, &taken, err);
+}
+
+static bool join_outer(const run_options *options, run_claim *claim)
+{
+    const char *attempt = getenv("FIRSTFAULT_ATTEMPT"), *name = attempt;
+    if (attempt == NULL || attempt[0] != '/' || (name = path_basename(attempt)) == attempt + 1)
+        return false;
+    char asked[PATH_MAX];
+    store_path(claim->root, "%.*s", (int)(name - attempt - 1), attempt);
+    if (options->dir != NULL &&
+        (realpath(options->dir, asked) == NULL || strcmp(asked, claim->root) != 0))
+        return false; /* a run of its own, such as one of a sweep */
+    claim->role = CLAIM_INNER;
+    store_path(claim->attempt, "%s", attempt);
+    firstfault_error err;
+    if (claim_next_attempt(claim, &err) != FIRSTFAULT_OK) {
+        run_say(options, "%s keeps no records: %s (the run folder must be shared by all nodes)",
+                claim->host, err.message);
+        claim->root[0] = '\0';
+    }
+    return true;
+}
+
+static firstfault_status enter_asked(const run_options *options, run_claim *claim,
+                                     const job_identity *ours, firstfault_error *err)
+{
+    if (options->dir == NULL) {
+        bool is_new = access(DEFAULT_PARENT, F_OK) != 0;
+        firstfault_status status = enter_new(claim, DEFAULT_PARENT, "", ours, err);
+        if (status == FIRSTFAULT_OK && is_new) /* jobs are often started in a checkout */
+            file_write_atomic(DEFAULT_PARENT "/.gitignore", "*\n", 2, 0600, NULL);
+        return status;
+    }
+    bool taken = false;
+    firstfault_status status = reach_folder(options->dir, claim->root, err);
+    if (status == FIRSTFAULT_OK)
+        status = enter(claim, ours, &taken, err);
+    if (status != FIRSTFAULT_OK || !taken)
+        return status;
+    status = enter_new(claim, options->dir, "run-", ours, err);
+    if (status == FIRSTFAULT_OK)
+        run_say(options, "%s is in use, so this run is recorded in %s", options->dir, claim->root);
+    return status;
+}
+
+void claim_folder(const run_options *options, run_claim *claim)
+{
+    *claim = (run_claim){.lock = -1};
+    gethostname(claim->host, sizeof claim->host - 1);
+    snprintf(claim->node, sizeof claim->node, "%s-%d", path_basename(claim->host), (int)getpid());
+    job_identity ours = job_identity_of(options->command, claim->host);
+    firstfault_error err;
+    if (join_outer(options, claim) || enter_asked(options, claim, &ours, &err) == FIRSTFAULT_OK)
+        return;
+    const char *temporary = getenv("TMPDIR");
+    claim->role = CLAIM_FIRST;
+    claim->number = 0;
+    if (enter_new(claim, temporary != NULL && *temporary != '\0' ? temporary : "/tmp",
+                  "firstfault-", &ours, NULL) == FIRSTFAULT_OK) {
+        run_say(options, "%s, so this run is recorded in %s", err.message, claim->root);
+    } else {
+        run_say(options, "%s, so this run is not recorded", err.message);
+        claim->root[0] = claim->attempt[0] = '\0';
+        claim->number = 1;
+    }
+}
+
+static firstfault_status furnish_attempt(const char *attempt, firstfault_error *err)
+{
+    static const char *const folders[] = {"", "/ranks", "/flight", "/python"};
+    char path[PATH_MAX];
+    firstfault_status status = FIRSTFAULT_OK;
+    for (size_t i = 0; status == FIRSTFAULT_OK && i < COUNT_OF(folders); i++)
+        status = store_make_folder(store_path(path, "%s%s", attempt, folders[i]), err);
+    for (const embedded_file *file = supervise_site_files; status == FIRSTFAULT_OK && file->name;
+         file++)
+        status = file_write_atomic(store_path(path, "%s/python/%s", attempt, file->name),
+                                   file->text, file->length, 0600, err);
+    if (status != FIRSTFAULT_OK)
+        return status;
+    return file_write_atomic(store_path(path, "%s/requests", attempt), "", 0, 0600, err);
+}
+
+firstfault_status claim_next_attempt(run_claim *claim, firstfault_error *err)
+{
+    claim->number++;
+    if (claim->root[0] == '\0')
+        return FIRSTFAULT_OK;
+    if (claim->role != CLAIM_INNER)
+        store_path(claim->attempt, "%s/attempt-%ld", claim->root, claim->number);
+    firstfault_status status;
+    if (claim->role == CLAIM_FIRST) {
+        status = furnish_attempt(store_path(claim->own, "%s", claim->attempt), err);
+    } else {
+        status = store_make_folder(store_path(claim->own, "%s/nodes", claim->attempt), err);
+        store_path(claim->own, "%s/nodes/%s", claim->attempt, claim->node);
+        /* Containers can share both a host name and a pid. */
+        for (int n = 2; status == FIRSTFAULT_OK && mkdir(claim->own, 0700) != 0; n++) {
+            if (errno != EEXIST)
+                status = error_from_errno(err, "cannot make %s", claim->own);
+            store_path(claim->own, "%s/nodes/%s-%d", claim->attempt, claim->node, n);
+        }
+    }
+    if (status != FIRSTFAULT_OK)
+        claim->attempt[0] = claim->own[0] = '\0';
+    return status;
+}
+
+static bool another_is_alive(int marker)
+{
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = LOCK_ALIVE, .l_len = 1};
+    return fcntl(marker, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool claim_has_peers(const run_claim *claim)
+{
+    struct stat marker;
+    return claim->role == CLAIM_PEER ||
+           (fstat(claim->lock, &marker) == 0 && marker.st_size > JOB_IDENTITY_BYTES);
+}
+
+bool claim_is_held(const char *root)
+{
+    char path[PATH_MAX];
+    int marker = open(store_path(path, "%s/" STORE_MARKER, root),
+                      O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    bool held = marker >= 0 && another_is_alive(marker);
+    if (marker >= 0)
+        close(marker);
+    return held;
+}

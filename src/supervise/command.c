@@ -1,0 +1,183 @@
+#include "supervise/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "supervise/store.h"
+
+/* Where `placeholder` next stands in `word`. "${batch}" is a shell's variable, and none of ours. */
+static const char *find_placeholder(const char *word, const char *from, const char *placeholder)
+{
+    const char *at = strstr(from, placeholder);
+    while (at != NULL && at > word && at[-1] == '$')
+        at = strstr(at + 1, placeholder);
+    return at;
+}
+
+bool command_has(const run_options *options, const char *placeholder)
+{
+    for (char *const *word = options->command; *word != NULL; word++)
+        if (find_placeholder(*word, *word, placeholder) != NULL)
+            return true;
+    return false;
+}
+
+firstfault_status command_check_placeholders(const run_options *options, firstfault_error *err)
+{
+    /* Without their options these may be the job's own text, such as a Python f-string, so only
+     * a whole argument or a whole value is taken for a mistake. */
+    const struct {
+        const char *placeholder, *value, *option;
+        bool given;
+    } pairs[] = {{"{batch}", "={batch}", "--batch N", options->batch > 0},
+                 {"{accum}", "={accum}", "--batch N", options->batch > 0},
+                 {"{checkpoint}", "={checkpoint}", "--checkpoints GLOB", options->checkpoints}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        for (char *const *word = options->command; !pairs[i].given && *word != NULL; word++)
+            if (strcmp(*word, pairs[i].placeholder) == 0 || text_ends_with(*word, pairs[i].value))
+                return error_set(err, FIRSTFAULT_ERR_ARGUMENT, NULL, "%s in the command needs %s",
+                                 pairs[i].placeholder, pairs[i].option);
+    return FIRSTFAULT_OK;
+}
+
+/* 0 if `path` can be executed, or else why not. */
+static int why_not_runnable(const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return errno == EACCES ? ENOENT : errno;
+    return S_ISDIR(info.st_mode) ? EISDIR : access(path, X_OK) != 0 ? errno : 0;
+}
+
+firstfault_status command_check_program(const char *program, int *exit_status,
+                                        firstfault_error *err)
+{
+    const char *folders = getenv("PATH");
+    bool searched = strchr(program, '/') == NULL;
+    if (searched && folders == NULL)
+        return FIRSTFAULT_OK; /* exec knows the default */
+    int reason = searched ? ENOENT : why_not_runnable(program);
+    for (const char *folder = folders; searched && reason != 0; folder++) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(folder, ":");
+        store_path(path, "%.*s%s%s", length, folder, length > 0 ? "/" : "", program);
+        int here = why_not_runnable(path);
+        reason = here == 0 || here == EACCES ? here : reason;
+        folder += length;
+        if (*folder == '\0')
+            break;
+    }
+    if (reason == 0)
+        return FIRSTFAULT_OK;
+    *exit_status = reason == ENOENT || reason == ENOTDIR ? 127 : 126;
+    return error_set(err, FIRSTFAULT_ERR_SYSTEM, NULL, "cannot run %s: %s", program,
+                     searched && reason == ENOENT ? "command not found" : strerror(reason));
+}
+
+static bool add_word(string_list *argv, const char *word, const run_options *options,
+                     const command_values *values)
+{
+    char batch[24], accum[24];
+    snprintf(batch, sizeof batch, "%ld", values->batch);
+    snprintf(accum, sizeof accum, "%ld", values->accum);
+    const struct {
+        const char *placeholder, *value;
+    } fills[] = {{"{batch}", options->batch > 0 ? batch : NULL},
+                 {"{accum}", options->batch > 0 ? accum : NULL},
+                 {"{checkpoint}", options->checkpoints != NULL ? values->checkpoint : NULL}};
+    buffer filled = {0};
+    for (const char *next = word; *next != '\0';) {
+        size_t i = 0;
+        while (i < COUNT_OF(fills) && (fills[i].value == NULL || *next != '{' ||
+                                       find_placeholder(word, next, fills[i].placeholder) != next))
+            i++;
+        if (i < COUNT_OF(fills))
+            buffer_puts(&filled, fills[i].value);
+        else
+            buffer_append(&filled, next, 1);
+        next += i < COUNT_OF(fills) ? strlen(fills[i].placeholder) : 1;
+    }
+    bool ok = !filled.failed && string_list_add(argv, buffer_text(&filled));
+    buffer_free(&filled);
+    return ok;
+}
+
+/* Sets NAME=VALUE, in the place of any value that NAME had. */
+__attribute__((format(printf, 2, 3))) static bool set(string_list *environment, const char *fmt,
+                                                      ...)
+{
+    buffer text = {0};
+    va_list args;
+    va_start(args, fmt);
+    buffer_vprintf(&text, fmt, args);
+    va_end(args);
+    bool ok = !text.failed && string_list_add(environment, text.data);
+    for (size_t i = 0; ok && i + 1 < environment->count; i++) {
+        if (strncmp(environment->items[i], text.data, strcspn(text.data, "=") + 1) == 0) {
+            free(environment->items[i]);
+            environment->items[i] = environment->items[--environment->count];
+        }
+    }
+    buffer_free(&text);
+    return ok;
+}
+
+static bool set_recording(string_list *environment, const run_options *options,
+                          const run_claim *claim, int64_t trace_until)
+{
+    char site[PATH_MAX];
+    const char *path = getenv("PYTHONPATH");
+    path = path != NULL ? path : "";
+    store_path(site, "%s/python", claim->attempt);
+    bool ok = set(environment, "FIRSTFAULT_ATTEMPT=%s", claim->attempt) &&
+              set(environment, "FIRSTFAULT_NODE=%s", claim->node) &&
+              set(environment, "FIRSTFAULT_PARENT=") &&
+              set(environment, "FIRSTFAULT_STACK_SIGNAL=%d", COMMAND_STACK_SIGNAL) &&
+              (text_starts_with(path, site) ||
+               set(environment, "PYTHONPATH=%s%s%s", site, *path != '\0' ? ":" : "", path));
+    /* An outer supervisor's word stands: it alone knows that this is a traced rerun. */
+    if (!ok || !options->watch || (claim->role == CLAIM_INNER && getenv("FIRSTFAULT_WATCH")))
+        return ok;
+    if (trace_until == COMMAND_TRACE_NONE)
+        return set(environment, "FIRSTFAULT_WATCH=gate");
+    return set(environment, "FIRSTFAULT_WATCH=%lld", (long long)trace_until);
+}
+
+static bool end_with_null(string_list *list)
+{
+    if (!ARRAY_MAKE_ROOM(list))
+        return false;
+    list->items[list->count] = NULL;
+    return true;
+}
+
+firstfault_status command_build(const run_options *options, const run_claim *claim,
+                                const command_values *values, job_command *out,
+                                firstfault_error *err)
+{
+    string_list *environment = &out->environment;
+    bool ok = true;
+    for (char *const *word = options->command; ok && *word != NULL; word++)
+        ok = add_word(&out->argv, *word, options, values);
+    for (char **variable = environ; ok && *variable != NULL; variable++)
+        ok = string_list_add(environment, *variable);
+    /* NCCL says nothing of an error without the first; a killed Python loses lines without the
+     * second. */
+    ok = ok && (getenv("NCCL_DEBUG") != NULL || set(environment, "NCCL_DEBUG=WARN")) &&
+         (getenv("PYTHONUNBUFFERED") != NULL || set(environment, "PYTHONUNBUFFERED=1")) &&
+         (claim->attempt[0] == '\0' ||
+          set_recording(environment, options, claim, values->trace_until)) &&
+         end_with_null(&out->argv) && end_with_null(environment);
+    return ok ? FIRSTFAULT_OK : error_no_memory(err);
+}
+
+void command_free(job_command *command)
+{
+    string_list_free(&command->argv);
+    string_list_free(&command->environment);
+}

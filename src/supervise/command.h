@@ -1,0 +1,39 @@
+/* The job's command line and environment, as one attempt gets them. */
+#pragma once
+
+#include <signal.h>
+
+#include "supervise/claim.h"
+
+/* Asks a rank for its stack. Programs that use real-time signals count up from SIGRTMIN. */
+#define COMMAND_STACK_SIGNAL (SIGRTMAX - 3)
+
+#define COMMAND_TRACE_NONE INT64_C(-1)
+#define COMMAND_TRACE_ALL INT64_MAX
+
+/* What may change from one attempt to the next. */
+typedef struct {
+    long batch, accum;
+    const char *checkpoint; /* "" for none */
+    int64_t trace_until;    /* under --watch: the last step to trace, or one of the above */
+} command_values;
+
+/* Both lists end with a NULL that is not counted. Zero-initialise it. */
+typedef struct {
+    string_list argv, environment;
+} job_command;
+
+bool command_has(const run_options *options, const char *placeholder);
+
+/* Fails if an option lacks its placeholder, or a placeholder its option. */
+firstfault_status command_check_placeholders(const run_options *options, firstfault_error *err);
+
+/* Fails, with a shell's exit status, if there is no such program to run. */
+firstfault_status command_check_program(const char *program, int *exit_status,
+                                        firstfault_error *err);
+
+/* Free `out` whatever the status. */
+firstfault_status command_build(const run_options *options, const run_claim *claim,
+                                const command_values *values, job_command *out,
+                                firstfault_error *err);
+void command_free(job_command *command);

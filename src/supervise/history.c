@@ -1,0 +1,101 @@
+#include "supervise/history.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "supervise/secrets.h"
+#include "supervise/store.h"
+#include "verdict/record.h"
+
+void history_add(run_history *history, const run_options *options, const history_entry *entry,
+                 buffer *record)
+{
+    const attempt *ended = entry->ended;
+    const char *checkpoint = entry->values->checkpoint;
+    json_object *item = record_from_verdict(ended->verdict);
+    bool ok = json_put_count(item, "attempt", (int64_t)history->count + 1) &&
+              json_put_count(item, "exit", ended->status) &&
+              json_put_number(item, "started", ended->started) &&
+              json_put_number(item, "ended", ended->ended) &&
+              json_put_count(item, "steps", entry->steps > 0 ? entry->steps : -1) &&
+              json_put_count(item, "batch", options->batch > 0 ? entry->values->batch : -1) &&
+              json_put_count(item, "accum", options->batch > 0 ? entry->values->accum : -1) &&
+              json_put_text(item, "checkpoint", *checkpoint != '\0' ? checkpoint : NULL) &&
+              json_put_text(item, "decision", decision_name(entry->decision->kind)) &&
+              json_put_text(item, "reason", entry->decision->reason) &&
+              json_put_number(item, "delay", entry->decision->delay);
+    json_write(record, ok ? item : NULL, false);
+    json_object_put(item);
+    if (!record->failed)
+        buffer_printf(&history->attempts, "%s%.*s", history->attempts.length > 0 ? ",\n" : "",
+                      (int)record->length - 1, record->data);
+    history->count++;
+    history->causes[ended->verdict->answer.cause]++;
+}
+
+static bool put_command(json_object *head, const run_context *run)
+{
+    json_object *words = json_put_child(head, "command", json_object_new_array());
+    bool ok = words != NULL;
+    for (char *const *word = run->options->command; ok && *word != NULL; word++) {
+        char *masked = strdup(*word);
+        ok = masked != NULL;
+        if (ok && word != run->options->command && secrets_is_option(word[-1]) && *masked != '-')
+            memset(masked, '*', strlen(masked));
+        if (ok) {
+            secrets_mask(&run->secrets, masked);
+            text_redact(masked);
+            ok = json_put_text(words, NULL, masked);
+        }
+        free(masked);
+    }
+    return ok;
+}
+
+void history_write(run_history *history, const run_context *run, bool finished)
+{
+    if (run->claim.root[0] == '\0')
+        return;
+    json_object *head = json_object_new_object();
+    bool ok = json_put_count(head, "schema", RECORD_SCHEMA) && put_command(head, run) &&
+              json_put_text(head, "host", run->claim.host) &&
+              json_put_number(head, "started", history->started) &&
+              json_put_flag(head, "finished", finished) &&
+              json_put_number(head, "seconds_lost", history->lost);
+    buffer text = {0};
+    json_write(&text, ok ? head : NULL, false);
+    json_object_put(head);
+    if (!text.failed)
+        buffer_truncate(&text, (size_t)(strrchr(text.data, '}') - text.data));
+    buffer_printf(&text, ",\"attempts\":[\n%s\n]}\n", buffer_text(&history->attempts));
+    text.failed |= history->attempts.failed;
+
+    char path[PATH_MAX];
+    firstfault_error err;
+    store_path(path, "%s/" STORE_REPORT, run->claim.root);
+    if (store_write(path, &text, &err) != FIRSTFAULT_OK && !history->has_failed_to_write) {
+        history->has_failed_to_write = true;
+        run_say(run->options, "%s", err.message);
+    }
+    buffer_free(&text);
+}
+
+void history_summarise(const run_history *history, buffer *out)
+{
+    const char *separator = ": ";
+    buffer_printf(out, "%zu attempt%s", history->count, history->count == 1 ? "" : "s");
+    for (cause_id cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++) {
+        if (history->causes[cause] == 0)
+            continue;
+        buffer_printf(out, "%s%s", separator, cause_name(cause));
+        if (history->causes[cause] > 1)
+            buffer_printf(out, " (%zu)", history->causes[cause]);
+        separator = ", ";
+    }
+    if (history->causes[CAUSE_NONE] > 0)
+        buffer_puts(out, ", then success");
+    if (history->lost < 120)
+        buffer_printf(out, "; %.1f s lost", history->lost);
+    else
+        buffer_printf(out, "; %.0f min lost", history->lost / 60);
+}

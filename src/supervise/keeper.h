@@ -1,0 +1,36 @@
+/* The job's parent: a small fork that adopts all of the job's orphans, and ends them if the
+ * supervisor dies. It leaves the process group, and the job stays in ours, so a terminal treats
+ * the job as it would without us.
+ *
+ *     supervisor ── keeper ── command ── ranks, in whatever groups and sessions they like */
+#pragma once
+
+#include <signal.h>
+
+#include "firstfault.h"
+#include "supervise/process.h"
+
+typedef struct {
+    char *const *argv, *const *environment;
+    int output, errors; /* become its standard output and standard error */
+    sigset_t mask;
+    const char *epitaph; /* a file to create if the supervisor dies, or "" */
+} keeper_plan;
+
+typedef struct {
+    pid_t pid, command;
+    int channel;   /* readable when there is news; -1 once the keeper has ended */
+    bool exited;   /* the command itself has */
+    int status;    /* the command's, as a shell gives it: 128+N for signal N */
+    int signal;    /* that ended the command, or 0 */
+    bool orphaned; /* the keeper was killed, so the job's processes are now our own children */
+} keeper;
+
+/* If the command cannot be started, `out->status` is 127 (not found) or 126. */
+firstfault_status keeper_start(const keeper_plan *plan, keeper *out, firstfault_error *err);
+
+/* Takes in one piece of news. Call it when `channel` is readable. */
+void keeper_listen(keeper *job);
+
+/* Lets go of the keeper, which ends whatever is left of the job. */
+void keeper_release(keeper *job);

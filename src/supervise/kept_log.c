@@ -1,0 +1,68 @@
+#include "supervise/kept_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { PARTS_AT_THE_END = 2 };
+
+static void open_part(kept_log *log, const char *path)
+{
+    log->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    log->error = log->fd < 0 ? errno : 0;
+    log->filled = 0;
+}
+
+void kept_log_open(kept_log *log, const char *folder, const char *name, uint64_t limit)
+{
+    *log = (kept_log){.fd = -1, .part_size = limit / (1 + PARTS_AT_THE_END)};
+    if (folder != NULL) {
+        snprintf(log->path, sizeof log->path, "%s/%s", folder, name);
+        open_part(log, log->path);
+    }
+}
+
+static void start_next_part(kept_log *log)
+{
+    char path[PATH_MAX];
+    close(log->fd);
+    if (++log->part > PARTS_AT_THE_END) {
+        snprintf(path, sizeof path, "%s.%llu", log->path,
+                 (unsigned long long)log->part - PARTS_AT_THE_END);
+        unlink(path);
+    }
+    snprintf(path, sizeof path, "%s.%llu", log->path, (unsigned long long)log->part);
+    open_part(log, path);
+}
+
+void kept_log_write(kept_log *log, const char *bytes, size_t length)
+{
+    while (log->fd >= 0 && length > 0) {
+        size_t room = log->part_size - log->filled, taken = length < room ? length : room;
+        if (room == 0) {
+            start_next_part(log);
+        } else if (file_write_all(log->fd, bytes, taken)) {
+            log->filled += taken;
+            bytes += taken;
+            length -= taken;
+        } else {
+            log->error = errno;
+            kept_log_close(log);
+        }
+    }
+}
+
+void kept_log_close(kept_log *log)
+{
+    if (log->fd >= 0)
+        close(log->fd);
+    log->fd = -1;
+}
+
+bool kept_log_has_gap(const kept_log *log)
+{
+    return log->part > PARTS_AT_THE_END || log->error != 0;
+}

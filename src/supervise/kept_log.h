@@ -1,0 +1,23 @@
+/* A log with a size cap. NAME holds the start, and NAME.1, NAME.2 and so on the rest, of which only
+ * the last two stay. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    char path[PATH_MAX];
+    int fd;
+    uint64_t part, part_size, filled;
+    int error; /* errno of the first write that failed, after which nothing more is kept */
+} kept_log;
+
+/* Takes at most `limit` bytes on disk. With a NULL `folder` nothing is kept. */
+void kept_log_open(kept_log *log, const char *folder, const char *name, uint64_t limit);
+void kept_log_write(kept_log *log, const char *bytes, size_t length);
+void kept_log_close(kept_log *log);
+
+/* Whether any of what it was given is not on disk. */
+bool kept_log_has_gap(const kept_log *log);

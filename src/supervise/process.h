@@ -1,0 +1,40 @@
+/* Processes as /proc shows them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    pid_t pid, parent, group;
+    char state;            /* R, S, D, T, t, Z and so on */
+    int64_t started, used; /* clock ticks: since boot at its start, and of CPU time */
+    uint64_t caught;       /* bit N-1 for each signal N that has a handler */
+    char name[16];
+} process_info;
+
+/* Zero-initialise it, and free `items`. */
+typedef struct {
+    process_info *items;
+    size_t count, capacity;
+} process_list;
+
+bool process_read(pid_t pid, process_info *out);
+
+/* Whether it has a handler for `signal` now. Unlike `caught`, this covers real-time signals. */
+bool process_catches(pid_t pid, int signal);
+
+/* Replaces `out` with the descendants of `root`, each after its parent. */
+void process_descendants(pid_t root, process_list *out);
+
+const process_info *process_find(const process_list *list, pid_t pid);
+
+/* For a fork that stays: closes every descriptor but `kept`, and takes a name and a command line of
+ * its own, so that whoever signals the supervisor by name does not hit it too. */
+void process_become_helper(const char *name, int kept);
+
+/* How many processes the OOM killer has ended in our cgroup, or -1. */
+int64_t process_oom_kills(void);
+
+/* "SIGSEGV", or "a signal". */
+const char *process_signal_name(int signal);

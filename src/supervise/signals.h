@@ -1,0 +1,34 @@
+/* Signals to the supervisor, and how each reaches the job exactly once.
+ *
+ * Ctrl-C, `kill -PGID` and Slurm signal the job as well as us; `kill PID` signals us alone. A
+ * witness, an idle fork in our process group, tells the two apart. */
+#pragma once
+
+#include <signal.h>
+
+#include "firstfault.h"
+#include "supervise/keeper.h"
+
+typedef struct {
+    int fd;            /* readable when a signal has come */
+    sigset_t original; /* the mask to give the job */
+    pid_t witness;
+    int witness_channel;
+    int ended_by;      /* the latest signal that asks for the end, or 0 */
+    double ended_at;   /* when it came, in Unix seconds */
+    int last;          /* the latest signal of any kind */
+    process_list told; /* the job's processes that have had a signal which asks for the end */
+} signal_relay;
+
+/* Blocks the signals that it watches, for good. One that is ignored, as under nohup, stays so. */
+firstfault_status signals_open(signal_relay *signals, firstfault_error *err);
+void signals_close(signal_relay *signals);
+
+/* Takes the next signal and passes it on to `job`, which may be NULL. Returns 0 without one. */
+int signals_next(signal_relay *signals, const keeper *job);
+
+/* Waits for `seconds`. Returns false, early, once the end has been asked for. */
+bool signals_pause(signal_relay *signals, double seconds);
+
+/* Whether a person or a scheduler sends this signal to end a job. */
+bool signals_ask_for_the_end(int number);

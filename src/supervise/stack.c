@@ -1,0 +1,93 @@
+#include "supervise/stack.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/file.h"
+
+typedef struct {
+    char path[1024], function[128];
+    long line;
+} frame;
+
+/* Reads the next `  File "PATH", line N[,] in NAME`, and returns where to go on, or NULL. */
+static const char *next_frame(const char *text, frame *out)
+{
+    static const char before[] = "\n  File \"", between[] = "\", line ";
+    while ((text = strstr(text, before)) != NULL) {
+        text += strlen(before);
+        const char *end = strchrnul(text, '\n');
+        const char *quote = memmem(text, (size_t)(end - text), between, strlen(between));
+        if (quote == NULL)
+            continue;
+        char *rest;
+        out->line = strtol(quote + strlen(between), &rest, 10);
+        const char *name = rest < end ? memmem(rest, (size_t)(end - rest), " in ", 4) : NULL;
+        name = name != NULL ? name + 4 : end;
+        snprintf(out->path, sizeof out->path, "%.*s", (int)(quote - text), text);
+        snprintf(out->function, sizeof out->function, "%.*s", (int)(end - name), name);
+        return end;
+    }
+    return NULL;
+}
+
+static bool has_any(const char *path, const char *const *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strstr(path, parts[i]) != NULL)
+            return true;
+    return false;
+}
+
+static bool is_library(const frame *item)
+{
+    static const char *const parts[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                        "/lib64/python3",  "<frozen ",        "/_firstfault_",
+                                        "/firstfault/_"};
+    return has_any(item->path, parts, COUNT_OF(parts));
+}
+
+const char *stack_location(const char *text, stack_order order, char out[STACK_LOCATION_BYTES])
+{
+    bool found = false, found_own = false;
+    for (frame item; (text = next_frame(text, &item)) != NULL;) {
+        bool own = !is_library(&item);
+        bool better = own != found_own ? own : !found || order == STACK_INNERMOST_LAST;
+        if (!better)
+            continue;
+        snprintf(out, STACK_LOCATION_BYTES, "%s:%ld in %s", path_basename(item.path), item.line,
+                 item.function);
+        found = true;
+        found_own = own;
+    }
+    return found ? out : NULL;
+}
+
+char *stack_pick_thread(char *text, bool crashed)
+{
+    static const char heading[] = "(most recent call first):";
+    char *thread = crashed ? strstr(text, "Current thread ") : NULL;
+    if (thread == NULL) /* the main thread comes last */
+        for (char *at = thread = text; (at = strstr(at, heading)) != NULL; at++)
+            thread = at;
+    char *end = strstr(thread, "\n\n");
+    if (end != NULL)
+        end[1] = '\0';
+    return thread;
+}
+
+bool stack_waits_for_peers(const char *text)
+{
+    /* The backward pass is where DDP and FSDP wait for their all-reduce. */
+    static const char *const parts[] = {"/torch/distributed/", "/torch/nn/parallel/",
+                                        "/torch/autograd/", "/deepspeed/comm/", "/horovod/"};
+    frame innermost;
+    return next_frame(text, &innermost) != NULL && has_any(innermost.path, parts, COUNT_OF(parts));
+}
+
+bool stack_is_in_debugger(const char *text)
+{
+    return strstr(text, "/bdb.py\", line ") != NULL || strstr(text, "/pdb.py\", line ") != NULL;
+}

@@ -1,0 +1,19 @@
+/* Which rank a silent job is waiting for, from one snapshot. */
+#pragma once
+
+#include "supervise/ranks.h"
+#include "verdict/finding.h"
+
+typedef struct {
+    bool named;     /* the first finding names the process at fault */
+    bool debugging; /* a rank stands at a debugger's prompt */
+} suspect_result;
+
+/* Appends the cause first, and then where the other ranks stand. `silence` says what was seen, and
+ * becomes the cause's text. */
+firstfault_status suspect_find(const char *attempt, const rank_table *ranks, long snapshot,
+                               const char *silence, finding_list *out, suspect_result *result,
+                               firstfault_error *err);
+
+/* Appends what the flight-recorder dumps in `folder` show. */
+firstfault_status suspect_read_dumps(const char *folder, finding_list *out, firstfault_error *err);
