@@ -23,6 +23,14 @@ finding finding_make(cause_id cause, finding_role role)
                      .count = 1};
 }
 
+bool hosts_may_match(const char *a, const char *b)
+{
+    if (a == NULL || b == NULL || strcmp(a, "localhost") == 0 || strcmp(b, "localhost") == 0)
+        return true;
+    size_t length = strcspn(a, ".");
+    return length == strcspn(b, ".") && strncmp(a, b, length) == 0;
+}
+
 static int index_of(const char *name, const char *const *names, int count)
 {
     for (int i = 0; name != NULL && i < count; i++)

@@ -57,6 +57,9 @@ typedef struct {
 /* A specific finding, seen once, about which nothing else is known yet. */
 finding finding_make(cause_id cause, finding_role role);
 
+/* Whether two names can mean one host. Libraries cut a name at its first dot; NULL may be any. */
+bool hosts_may_match(const char *a, const char *b);
+
 const char *finding_role_name(finding_role role);
 bool finding_role_from_name(const char *name, finding_role *out);
 const char *finding_strength_name(finding_strength strength);

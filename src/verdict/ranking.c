@@ -1,6 +1,5 @@
 /* Which finding is the first fault, and what the others add to it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "verdict/verdict.h"
@@ -31,14 +30,6 @@ static finding *first_fault(const finding_list *findings)
     return best;
 }
 
-static bool may_share_a_host(const finding *a, const finding *b)
-{
-    /* Libraries cut a host name at its first dot. */
-    size_t length = a->host != NULL ? strcspn(a->host, ".") : 0;
-    return a->host == NULL || b->host == NULL ||
-           (length == strcspn(b->host, ".") && strncmp(a->host, b->host, length) == 0);
-}
-
 /* A vague error lists its likely causes. One that a check of the node saw coming settles it. */
 static finding *precondition_of(const finding *vague, const finding_list *findings)
 {
@@ -46,7 +37,7 @@ static finding *precondition_of(const finding *vague, const finding_list *findin
         for (size_t i = 0; i < findings->count; i++) {
             finding *item = &findings->items[i];
             if (item->precondition && item->cause == vague->candidates[c] &&
-                may_share_a_host(item, vague))
+                hosts_may_match(item->host, vague->host))
                 return item;
         }
     }

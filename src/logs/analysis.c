@@ -1,0 +1,134 @@
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "logs/analysis_state.h"
+#include "logs/flight_recorder.h"
+#include "logs/judge.h"
+
+firstfault_status log_analysis_create(const log_options *options, log_analysis **out,
+                                      firstfault_error *err)
+{
+    log_analysis *analysis = calloc(1, sizeof *analysis);
+    if (analysis == NULL)
+        return error_no_memory(err);
+    if (options != NULL)
+        analysis->options = *options;
+    firstfault_status status = evidence_init(&analysis->evidence)
+                                   ? rules_load(analysis->options.rule_files,
+                                                analysis->options.rule_file_count, &analysis->rules, err)
+                                   : error_no_memory(err);
+    if (status != FIRSTFAULT_OK) {
+        log_analysis_destroy(analysis);
+        return status;
+    }
+    *out = analysis;
+    return FIRSTFAULT_OK;
+}
+
+firstfault_status log_stream_open(log_analysis *analysis, const char *name, int rank,
+                                  const char *host, log_stream **out, firstfault_error *err)
+{
+    log_evidence *evidence = &analysis->evidence;
+    if (analysis->stream_matcher == NULL) {
+        firstfault_status status =
+            rule_matcher_create(analysis->rules, &analysis->stream_matcher, err);
+        if (status != FIRSTFAULT_OK)
+            return status;
+    }
+    const char *stored_host = NULL;
+    log_stream *stream = calloc(1, sizeof *stream);
+    log_scanner *scanner = scanner_create(evidence, analysis->rules, analysis->stream_matcher);
+    if (stream == NULL || scanner == NULL ||
+        (host != NULL && !evidence_host(evidence, host, SIZE_MAX, &stored_host)) ||
+        !evidence_add_source(evidence, name)) {
+        scanner_destroy(scanner);
+        free(stream);
+        return error_no_memory(err);
+    }
+    log_source *source = &evidence->sources.items[evidence->sources.count - 1];
+    source->host = stored_host;
+    source->layout.rank = rank < RANK_LIMIT ? rank : -1;
+    scanner_begin(scanner, evidence->sources.count - 1);
+    *stream = (log_stream){scanner, analysis->streams};
+    *out = analysis->streams = stream;
+    analysis->source_count++;
+    return FIRSTFAULT_OK;
+}
+
+firstfault_status log_stream_feed(log_stream *stream, const void *bytes, size_t length,
+                                  firstfault_error *err)
+{
+    if (stream->failed || scanner_feed(stream->scanner, bytes, length))
+        return FIRSTFAULT_OK;
+    stream->failed = true;
+    return error_no_memory(err);
+}
+
+size_t log_analysis_source_count(const log_analysis *analysis)
+{
+    return analysis->source_count;
+}
+
+static bool close_streams(log_analysis *analysis, bool keep_evidence)
+{
+    bool ok = true;
+    for (log_stream *stream; (stream = analysis->streams) != NULL; free(stream)) {
+        analysis->streams = stream->next;
+        if (keep_evidence)
+            ok &= scanner_end(stream->scanner);
+        scanner_destroy(stream->scanner);
+    }
+    return ok;
+}
+
+static bool judge(log_case *job)
+{
+    if (!judge_identify(job))
+        return false;
+    judge_recovery(job);
+    if (!judge_take_census(job) || !judge_consequences(job))
+        return false;
+    judge_culprit(job);
+    for (size_t i = 0; i < job->count; i++)
+        if (sighting_is_fault(&job->items[i]))
+            job->outcome = OUTCOME_FAILED;
+    return true;
+}
+
+firstfault_status log_analysis_finish(log_analysis *analysis, finding_list *findings,
+                                      job_outcome *outcome, firstfault_error *err)
+{
+    if (!close_streams(analysis, true))
+        return error_no_memory(err);
+    log_evidence *evidence = &analysis->evidence;
+    log_case job = {.evidence = evidence,
+                    .items = evidence->sightings.items,
+                    .count = evidence->sightings.count,
+                    .outcome = *outcome,
+                    .culprit.rank = -1};
+    firstfault_status status = job.count == 0 || judge(&job) ? FIRSTFAULT_OK : error_no_memory(err);
+    if (status == FIRSTFAULT_OK)
+        status = judge_report(&job, findings, err);
+    free(job.ranks);
+    if (status == FIRSTFAULT_OK && analysis->dumps.count > 0)
+        status = flight_analyse((const char *const *)analysis->dumps.items, analysis->dumps.count,
+                                findings, err);
+    if (status == FIRSTFAULT_OK)
+        status = finding_list_extend(findings, &analysis->warnings, err);
+    if (status == FIRSTFAULT_OK)
+        *outcome = job.outcome;
+    return status;
+}
+
+void log_analysis_destroy(log_analysis *analysis)
+{
+    if (analysis == NULL)
+        return;
+    close_streams(analysis, false);
+    rule_matcher_destroy(analysis->stream_matcher);
+    rules_destroy(analysis->rules);
+    evidence_free(&analysis->evidence);
+    string_list_free(&analysis->dumps);
+    finding_list_free(&analysis->warnings);
+    free(analysis);
+}

@@ -1,0 +1,40 @@
+/* What a program's own line says about how it is getting on. No rule can know these lines, so they
+ * are read by their words. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From coarse to fine. A line that has several counters gives its finest. */
+typedef enum { UNIT_NONE, UNIT_EPOCH, UNIT_STEP, UNIT_BAR, UNIT_COUNT } progress_unit;
+
+typedef struct {
+    progress_unit unit;
+    int64_t count;   /* epochs are counted in thousandths */
+    int rank;        /* as in "rank=3", or -1 */
+    bool measured;   /* it gives a loss or another reading, so work was done */
+    bool troubled;   /* it tells of a failure or a stop, so it is no progress */
+    bool alarming;   /* it has a word such as "error" or "fatal" */
+    bool carries_on; /* "continuing", "falling back" */
+    bool resumed;    /* "resumed from step 5" */
+    bool finished;   /* "done step=20" */
+} progress_line;
+
+void progress_read(const char *text, progress_line *out);
+
+static inline bool progress_shows_work(const progress_line *line)
+{
+    return !line->troubled && !line->resumed && (line->unit != UNIT_NONE || line->measured);
+}
+
+/* Counts how often training has moved on. Zero-initialise it. */
+typedef struct {
+    int64_t highest[UNIT_COUNT];
+    bool seen[UNIT_COUNT];
+    uint32_t advances;
+} progress_meter;
+
+/* Whether the line's counter is so far back that it cannot be a slower rank's. */
+bool progress_went_back(const progress_meter *meter, const progress_line *line);
+
+void progress_count(progress_meter *meter, const progress_line *line);

@@ -1,0 +1,290 @@
+/* Stores what rules find, and ties an exception to its traceback and to the others in its chain. */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "logs/cursor.h"
+#include "logs/hash.h"
+#include "logs/reader_state.h"
+
+enum {
+    MESSAGE_LINES = 6, /* how far below its first line an exception's message may go on */
+    TRACEBACK_MARKS = MARK_FATAL | MARK_TOP_LEVEL | MARK_CAUGHT,
+};
+
+const char *reader_host(log_reader *reader, const char *name, size_t length)
+{
+    const char *last = reader->last_host;
+    if (name == NULL || length == 0)
+        return NULL;
+    if (last == NULL || strncmp(last, name, length) != 0 || strlen(last) != length)
+        reader->tally.failed |= !evidence_host(reader->evidence, name, length, &reader->last_host);
+    return reader->last_host;
+}
+
+sighting reader_sighting(log_reader *reader, current_line *line, sighting_kind kind)
+{
+    prefix_complete(&line->prefix);
+    log_stamp stamp = line->prefix.stamp;
+    if (stamp.kind == STAMP_UNIX || stamp.kind == STAMP_LOCAL)
+        reader->latest_dated = stamp.seconds;
+    return (sighting){.kind = kind,
+                      .writer = line->prefix.writer,
+                      .host = reader_host(reader, line->prefix.host, line->prefix.host_length),
+                      .line = line->number,
+                      .step = -1,
+                      .stamp = stamp,
+                      .source = reader->source,
+                      .advances = reader->course.meter.advances,
+                      .culprit = -1};
+}
+
+static void describe(log_reader *reader, const current_line *line, const finding *found,
+                     int32_t message)
+{
+    bool from_rule = line->match != NULL && found == &line->match->found;
+    if (from_rule && rules_describe(reader->matcher, NULL) != FIRSTFAULT_OK)
+        reader->tally.failed = true;
+    char text[LINE_LIMIT + 1];
+    snprintf(text, sizeof text, "%s", skip_spaces(line->text));
+    text_redact(text); /* before the cut, which could leave a credential hard to recognise */
+    if (text_clean(text, TEXT_LIMIT, text, strlen(text)) > TEXT_LIMIT - 5)
+        memcpy(text + strlen(text), "...", sizeof "...");
+    finding copy = *found;
+    copy.text = text;
+    copy.line = line->number;
+    tally_describe(&reader->tally, message, &copy);
+    log_message *stored = &reader->tally.messages.items[message];
+    stored->source = reader->source;
+    stored->location[0] = '\0';
+}
+
+/* Whether `seen` is a new event rather than an echo of `old`, which it then replaces. */
+static bool renews(const sighting *seen, const sighting *old)
+{
+    if ((seen->marks & MARK_KERNEL) != 0)
+        return seen->stamp.seconds > old->stamp.seconds + KERNEL_NEWS_SECONDS;
+    return sighting_is_fault(seen) && (old->marks & (MARK_FATAL | MARK_LASTING)) == 0 &&
+           (seen->advances > old->advances || !sighting_is_fault(old));
+}
+
+sighting *reader_store(log_reader *reader, const current_line *line, const finding *found,
+                       uint64_t variant, sighting seen)
+{
+    log_tally *tally = &reader->tally;
+    uint64_t key = hash_number(hash_number(HASH_START, (intptr_t)found->rule), (int64_t)variant);
+    key = hash_number(key, (found->cause * ROLE_COUNT + found->role) * 8 + seen.kind);
+    seen.message = tally_find_message(tally, key);
+    if (seen.message == NO_MESSAGE && (seen.message = tally_add_message(tally, key)) == NO_MESSAGE)
+        return NULL;
+    seen.cause = found->cause;
+    seen.role = found->role;
+    seen.strength = found->strength;
+    sighting *stored = tally_sighting(tally, &seen);
+    if (stored == NULL)
+        return NULL;
+    log_message *message = &tally->messages.items[seen.message];
+    bool renewed = stored->count > 0 && renews(&seen, stored);
+    bool passed = sighting_is_fault(&seen) && !message->lasts && seen.advances > message->advances;
+    if (message->found.storage == NULL || passed || (renewed && (seen.marks & MARK_KERNEL) != 0))
+        describe(reader, line, found, seen.message);
+    if (renewed) {
+        seen.count = stored->count;
+        seen.marks |= seen.advances > stored->advances ? MARK_HABITUAL : 0;
+        *stored = seen;
+    }
+    stored->count++;
+    stored->marks |= seen.marks & ~MARK_SECONDARY;
+    stored->advances = message->advances = seen.advances;
+    message->lasts |= (seen.marks & (MARK_FATAL | MARK_LASTING)) != 0;
+    return tally->failed ? NULL : stored;
+}
+
+static uint32_t handle_of(const log_reader *reader, const sighting *stored)
+{
+    return stored != NULL ? (uint32_t)(stored - reader->tally.sightings.items) + 1 : 0;
+}
+
+static sighting *sighting_at(const log_reader *reader, uint32_t handle)
+{
+    return &reader->tally.sightings.items[handle - 1];
+}
+
+void reader_take_traceback(log_reader *reader, current_line *line)
+{
+    log_voice *voice = line->voice;
+    size_t length = 0;
+    const char *lead = rule_capture(reader->matcher, "lead", &length);
+    if (line->text == line->prefix.body)
+        traceback_begin(voice, lead != NULL ? lead : "", length, line->prefix.from_excepthook);
+    else /* the logger's prefix of the last traceback has been taken off this one too */
+        traceback_begin(voice, line->prefix.body, voice->lead_length, false);
+    if (voice->link == LINK_IGNORED)
+        return;
+    finding found = finding_make(CAUSE_UNKNOWN, ROLE_SYMPTOM);
+    found.strength = STRENGTH_VAGUE;
+    found.rule = line->match->found.rule;
+    found.summary = "A Python traceback starts, but the log does not show its exception.";
+    sighting seen = reader_sighting(reader, line, SEEN_FAILURE);
+    seen.marks = voice->marks & MARK_FATAL;
+    sighting *stored = reader_store(reader, line, &found, 0, seen);
+    if (stored != NULL)
+        stored->role = ROLE_SYMPTOM;
+    voice->opening = handle_of(reader, stored);
+}
+
+/* Exceptions that differ only in their numbers are one message. */
+static uint64_t exception_variant(log_reader *reader, const char *text)
+{
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < 200 && text[i] != '\0'; i++)
+        hash = is_letter(text[i]) ? hash_number(hash, text[i]) : hash;
+    for (unsigned i = 0; i < reader->exception_kind_count; i++)
+        if (reader->exception_kinds[i] == hash)
+            return hash;
+    if (reader->exception_kind_count == EXCEPTION_KIND_LIMIT)
+        return 0;
+    return reader->exception_kinds[reader->exception_kind_count++] = hash;
+}
+
+static uint16_t marks_of(const current_line *line, const finding *found)
+{
+    uint16_t marks = found->sticky || cause_describe(found->cause)->action == ACTION_EXCLUDE ||
+                             cause_is_scheduler(found->cause)
+                         ? MARK_LASTING
+                         : 0;
+    switch (line->event) {
+    case EVENT_CRASH:
+        return marks | MARK_CRASH | MARK_FATAL;
+    case EVENT_KERNEL:
+        return marks | MARK_KERNEL | MARK_LASTING;
+    case EVENT_FINAL:
+        return marks | MARK_LASTING;
+    case EVENT_SIGNALLED:
+    case EVENT_STEP_CANCELLED:
+        return marks | MARK_SECONDARY | MARK_LASTING;
+    default:
+        return marks;
+    }
+}
+
+/* Of two exceptions in a chain, one tells the story and the other is marked as explained. */
+static void link_exception(log_reader *reader, log_voice *voice, sighting *stored, bool continues)
+{
+    for (unsigned i = 0; i < voice->chain_length; i++) {
+        sighting *earlier = sighting_at(reader, voice->chain[i]);
+        bool last = i + 1 == voice->chain_length;
+        earlier->marks |= stored->marks & (MARK_FATAL | MARK_TOP_LEVEL);
+        if (earlier == stored || (earlier->marks & MARK_EXPLAINED) != 0)
+            continue;
+        if (sighting_is_plain_exception(earlier) && last &&
+            (continues || voice->chain_is_internal || voice->link == LINK_ORIGINAL))
+            earlier->marks |= MARK_EXPLAINED;
+        else if (sighting_is_plain_exception(stored))
+            stored->marks |= MARK_EXPLAINED;
+    }
+    voice->chain_length -= voice->chain_length == CHAIN_LIMIT;
+    voice->chain[voice->chain_length++] = handle_of(reader, stored);
+    voice->chain_is_internal = !voice->has_user_frame && voice->frames > 0;
+}
+
+/* "terminate called after throwing ..." gives its reason on the next line. */
+static void follow_crash(log_reader *reader, const current_line *line, sighting *stored)
+{
+    log_voice *voice = line->voice;
+    if (line->event == EVENT_CRASH && stored->cause == CAUSE_APP_CRASH) {
+        voice->crash = handle_of(reader, stored);
+        voice->in_traceback = voice->has_user_frame = false;
+        voice->chain_length = voice->lines_since = 0;
+    } else if (voice->crash != 0 && voice->lines_since <= 2 && strstr(line->text, "what():")) {
+        sighting_at(reader, voice->crash)->marks |= MARK_EXPLAINED;
+        stored->marks |= MARK_FATAL | MARK_CRASH;
+    }
+}
+
+static void take_captures(log_reader *reader, const finding *found, sighting *seen)
+{
+    int64_t number;
+    if (seen->writer.rank < 0 && found->rank >= 0 && found->rank < RANK_LIMIT)
+        seen->writer.rank = found->rank;
+    if (found->host != NULL)
+        seen->host = reader_host(reader, found->host, strlen(found->host));
+    if (rule_capture_number(reader->matcher, "culprit", &number) && number >= 0 &&
+        number < RANK_LIMIT)
+        seen->culprit = (int32_t)number;
+    if (rule_capture_number(reader->matcher, "task", &number) && number >= 0 && number < RANK_LIMIT)
+        seen->writer.task = (int)number;
+    seen->step = found->step;
+}
+
+static sighting *store_finding(log_reader *reader, current_line *line, const char *exception,
+                               sighting seen)
+{
+    char summary[TEXT_LIMIT];
+    finding plain = finding_make(CAUSE_APP_EXCEPTION, ROLE_CAUSE);
+    const finding *found = line->match != NULL ? &line->match->found : &plain;
+    if (line->match != NULL) {
+        take_captures(reader, found, &seen);
+    } else {
+        snprintf(summary, sizeof summary, "The program raised %.300s", exception);
+        plain.strength = STRENGTH_GENERIC;
+        plain.rule = "python.traceback";
+        plain.summary = summary;
+    }
+    int64_t variant = 0;
+    if (found->cause == CAUSE_APP_EXCEPTION)
+        variant = (int64_t)exception_variant(reader, line->text);
+    else
+        rule_capture_number(reader->matcher, "xid", &variant);
+    seen.marks |= marks_of(line, found);
+    return reader_store(reader, line, found, (uint64_t)variant, seen);
+}
+
+void reader_take_message(log_reader *reader, current_line *line, const char *exception)
+{
+    log_voice *voice = line->voice;
+    sighting seen = reader_sighting(reader, line, SEEN_MESSAGE);
+    if (voice == NULL) {
+        store_finding(reader, line, NULL, seen);
+        return;
+    }
+    /* Messages that run over several lines, and exceptions whose traceback is not in the log. */
+    bool bare = exception == NULL && traceback_find_exception(line->text) != NULL;
+    bool continues = exception == NULL && voice->chain_length > 0 && !voice->in_traceback &&
+                     voice->lines_since <= MESSAGE_LINES && line->event != EVENT_CRASH &&
+                     (!bare || voice->writer.rank >= 0) &&
+                     stamp_find(line->text).kind == STAMP_NONE;
+    if (exception != NULL || continues)
+        seen.marks = (voice->marks & TRACEBACK_MARKS) | (voice->in_launcher ? MARK_SECONDARY : 0);
+    else if (bare && line->prefix.from_excepthook)
+        seen.marks = MARK_FATAL;
+    if (exception != NULL && voice->opening != 0)
+        sighting_at(reader, voice->opening)->role = ROLE_HARMLESS;
+
+    sighting *stored = store_finding(reader, line, exception, seen);
+    if (stored == NULL || !sighting_is_fault(stored))
+        return;
+    log_message *message = &reader->tally.messages.items[stored->message];
+    if ((exception != NULL || bare || continues) && message->found.line == line->number)
+        memcpy(message->location, voice->location, LOCATION_LIMIT);
+    if ((exception != NULL || continues) && voice->link == LINK_IGNORED) {
+        stored->role = stored->count == 1 ? ROLE_WARNING : stored->role;
+        return;
+    }
+    if (bare && !continues) {
+        voice->chain_length = 0;
+        voice->marks = seen.marks;
+        voice->link = LINK_NONE;
+        voice->in_launcher = false;
+    }
+    if (exception != NULL || bare || continues) {
+        link_exception(reader, voice, stored, continues);
+        voice->lines_since = continues ? voice->lines_since : 0;
+    }
+    follow_crash(reader, line, stored);
+    bool scheduled = cause_is_scheduler(stored->cause);
+    if (scheduled)
+        reader_note_cleaning(reader);
+    if (scheduled || (stored->marks & (MARK_FATAL | MARK_TOP_LEVEL)) != 0)
+        reader_note_death(reader, line->number, scheduled);
+}

@@ -1,0 +1,58 @@
+/* Follows each process's lines, to see Python's tracebacks whole among those of other ranks. */
+#pragma once
+
+#include "logs/evidence.h"
+
+enum { VOICE_COUNT = 64, CONTEXT_LIMIT = 3072, CHAIN_LIMIT = 4, LEAD_LIMIT = 96 };
+
+/* How the next traceback relates to what came before it. */
+typedef enum {
+    LINK_NONE,
+    LINK_CHAINED,  /* raised while the last exception was being handled */
+    LINK_ORIGINAL, /* the worker's own traceback, inside the exception that reports it */
+    LINK_IGNORED,  /* Python says that it ignores this one: in __del__, or at exit */
+} traceback_link;
+
+/* One process, as far as its lines can be told from the others'. */
+typedef struct {
+    log_writer writer;
+    const char *host;
+    bool in_traceback, in_launcher, has_user_frame;
+    bool echoes_source; /* the last line was a frame, so indented ones are the program's text */
+    traceback_link link, next_link;
+    unsigned frames;
+    unsigned lines_since; /* the last frame, or the exception */
+    uint16_t marks;       /* what the traceback says of its exception */
+    char location[LOCATION_LIMIT];
+    uint32_t chain[CHAIN_LIMIT]; /* the sightings of the exceptions so far, by index */
+    unsigned chain_length;
+    bool chain_is_internal; /* the last of them is a plain exception inside a library */
+    uint32_t opening;       /* the sighting of the traceback's first line: its index plus one */
+    uint32_t crash;         /* the same for a crash whose stack or reason may follow */
+    size_t lead_length, last_line, context_length;
+    char lead[LEAD_LIMIT]; /* what a logger puts before each line of the traceback */
+    char context[CONTEXT_LIMIT];
+} log_voice;
+
+typedef struct {
+    uint64_t used; /* a bit for each voice; clear it to start a new log */
+    log_voice voices[VOICE_COUNT];
+} voice_table;
+
+/* Takes the place of another process's voice when there are too many. */
+log_voice *voice_of(voice_table *table, log_writer writer, const char *host);
+
+/* Adds a line to the context that rules may look at. */
+void voice_remember(log_voice *voice, const char *text);
+
+/* `lead` is what stands before the word "Traceback". */
+void traceback_begin(log_voice *voice, const char *lead, size_t lead_length, bool uncaught);
+
+/* `text` without the logger's prefix that the traceback's first line had. */
+const char *traceback_strip_lead(const log_voice *voice, const char *text);
+
+/* Takes a frame, or the source text under one. False for any other line. */
+bool traceback_take_frame(log_voice *voice, const char *text);
+
+/* Where the exception starts if `text` looks like "module.SomeError: message", or NULL. */
+const char *traceback_find_exception(const char *text);
