@@ -62,14 +62,25 @@ void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width)
     buffer_puts(out, "\n");
 }
 
-void wrap_shorten(buffer *out, const char *text, size_t columns)
+/* Keeps `head_tenths` of the room for the start of the text, and the rest for its end. */
+static void elide(buffer *out, const char *text, size_t columns, size_t head_tenths)
 {
     size_t total = wrap_width(text), kept = columns > 3 ? columns - 3 : 0;
     if (total <= columns) {
         buffer_puts(out, text);
         return;
     }
-    size_t head = kept / 2;
+    size_t head = kept * head_tenths / 10;
     buffer_append(out, text, (size_t)(skip_characters(text, head) - text));
     buffer_printf(out, "...%s", skip_characters(text, total - (kept - head)));
+}
+
+void wrap_shorten(buffer *out, const char *text, size_t columns)
+{
+    elide(out, text, columns, 4);
+}
+
+void wrap_cut(buffer *out, const char *text, size_t columns)
+{
+    elide(out, text, columns, 10);
 }

@@ -12,3 +12,6 @@ void wrap_paragraph(buffer *out, const char *text, size_t indent, size_t width);
 
 /* Appends `text`, with "..." in place of its middle if it takes more than `columns`. */
 void wrap_shorten(buffer *out, const char *text, size_t columns);
+
+/* The same with "..." in place of its end, which suits a sentence better than a path. */
+void wrap_cut(buffer *out, const char *text, size_t columns);

@@ -55,7 +55,7 @@ static void paragraph(const page *at, const char *lead, const char *text, size_t
     if (text == NULL)
         return;
     buffer cut = {0};
-    wrap_shorten(&cut, text, lines * (at->style.width - wrap_width(lead) - 8));
+    wrap_cut(&cut, text, lines * (at->style.width - wrap_width(lead) - 8));
     flush_paragraph(at, lead, &cut);
 }
 
@@ -133,8 +133,8 @@ static void write_remark(const page *at, const finding *item)
         wrap_shorten(&text, item->text, at->style.complete ? SIZE_MAX : 70);
         buffer_puts(&text, "\": ");
     }
-    wrap_shorten(&text, gist != NULL ? gist : cause_describe(item->cause)->meaning,
-                 at->level->quoted_lines * at->style.width);
+    wrap_cut(&text, gist != NULL ? gist : cause_describe(item->cause)->meaning,
+             at->level->quoted_lines * at->style.width);
     describe_source(&source, item, PLACE_COLUMNS);
     if (source.length > 0 && (item->role == ROLE_WARNING || at->style.complete))
         buffer_printf(&text, " %s(%s)%s", pen(at, INK_DIM), source.data, pen(at, INK_PLAIN));
@@ -146,6 +146,15 @@ static void write_remark(const page *at, const finding *item)
         paragraph(at, "    try: ", item->advice[0], at->level->quoted_lines + 1);
 }
 
+/* The same fault on the same rank, seen by a second source, tells a reader nothing new. */
+static bool echoes_the_answer(const page *at, const finding *item)
+{
+    const finding *first = at->verdict->findings.items;
+    return !at->style.complete && item != first && item->role <= ROLE_SYMPTOM && item->rank >= 0 &&
+           item->rank == first->rank && item->cause == first->cause &&
+           item->cause != CAUSE_UNKNOWN && item->role == first->role;
+}
+
 /* Lists the findings whose role is from `first` to `last`, under a heading if there are any. */
 static void write_findings(page *at, const char *title, finding_role first, finding_role last)
 {
@@ -153,7 +162,7 @@ static void write_findings(page *at, const char *title, finding_role first, find
     size_t listed[ROLE_COUNT] = {0}, before = at->shown;
     for (size_t i = 0; i < findings->count; i++) {
         const finding *item = &findings->items[i];
-        if (item->role < first || item->role > last ||
+        if (item->role < first || item->role > last || echoes_the_answer(at, item) ||
             (listed[item->role]++ >= at->level->findings[item->role] && i > 0))
             continue;
         if (at->shown++ == before)

@@ -36,6 +36,8 @@ static size_t choose_rows(const finding_list *findings, const finding **rows, si
     for (size_t i = 0; i < findings->count && count < most; i++) {
         const finding *item = &findings->items[i];
         bool wanted = item->role <= ROLE_SYMPTOM && (item->rank >= 0 || names_several_ranks(item));
+        /* A launcher's list of exits repeats what the ranks' own errors have shown. */
+        wanted &= item->cause != CAUSE_UNKNOWN || item->role == ROLE_CAUSE || count < 2;
         for (size_t row = 0; wanted && row < count; row++)
             wanted = !same_ranks(rows[row], item);
         if (wanted)
@@ -91,8 +93,10 @@ void timeline_draw(buffer *out, const finding_list *findings, size_t rows, repor
             write_offset(&line, item->time - earliest);
             pad_to(&line, LABEL_COLUMNS + AXIS_COLUMNS + 14);
         }
-        buffer_printf(out, "%s%s%s\n", buffer_text(&line), cause_name(item->cause),
-                      item->role == ROLE_SYMPTOM ? " (symptom)" : "");
+        bool symptom = item->role == ROLE_SYMPTOM;
+        buffer_printf(out, "%s%s%s\n", buffer_text(&line),
+                      symptom && item->cause == CAUSE_UNKNOWN ? "ended" : cause_name(item->cause),
+                      symptom ? " (symptom)" : "");
         out->failed |= line.failed;
         buffer_free(&line);
     }
