@@ -214,7 +214,7 @@ static PyMethodDef functions[] = {
 int bind_tensors(PyObject *module)
 {
     if (PyModule_AddStringConstant(module, "kernel", tensor_kernel_best()->name) != 0 ||
- bind_tensors_ring(module) != 0 || bind_tensors_headroom(module) != 0)
+        bind_tensors_ring(module) != 0 || bind_tensors_headroom(module) != 0)
         return -1;
     return PyModule_AddFunctions(module, functions);
 }

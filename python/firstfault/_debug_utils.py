@@ -142,7 +142,7 @@ class DebugUnderflowOverflow:
         self.total_calls = 0
         self.detected_overflow = False
         self.prefix = " " * 17
-        self._frames = _Frames(collections.deque((), max_frames_to_save).maxlen)
+        self._frames = _Frames(collections.deque(maxlen=max_frames_to_save).maxlen)
         self._overflow_was_shown = False
         self._hooks = Hooks(self)
         self.analyse_model()

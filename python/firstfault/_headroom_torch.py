@@ -93,12 +93,8 @@ class _Totals:
         return list(self._censuses.items())
 
 
-def _holds_floats(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
-
-
 def _outputs(value: Any, name: str = "output", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if _holds_floats(value):
+    if _stats_torch.holds_floats(value):
         yield name, value
     elif depth < _DEEPEST_OUTPUT and isinstance(value, tuple | list | Mapping):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
@@ -138,7 +134,8 @@ class Recorder:
             return
         for name, module in self._model.named_modules():
             hook = _Hook(functools.partial(self._on_forward, name))
-            self._module_handles.append(_stats_torch.add_forward_hook(module, hook))
+            # Ahead of FSDP's own hook, which takes the whole parameters away again.
+            self._module_handles.append(_stats_torch.add_forward_hook(module, hook, prepend=True))
             self._hook_parameters(name, module)
 
     def detach(self) -> None:
@@ -154,7 +151,7 @@ class Recorder:
     def _hook_parameters(self, name: str, module: Any) -> None:
         for local_name, parameter in module._parameters.items():
             if (
-                _holds_floats(parameter)
+                _stats_torch.holds_floats(parameter)
                 and parameter not in self._parameter_handles
                 and not isinstance(parameter, torch.nn.parameter.UninitializedTensorMixin)
                 and parameter.requires_grad
@@ -184,7 +181,7 @@ class Recorder:
             module, _, local_name = name.rpartition(".")
             source = _Source(module, local_name, is_parameter=True)
             gradient = source._replace(is_gradient=True)
-            if _holds_floats(parameter):
+            if _stats_torch.holds_floats(parameter):
                 current.add(source, parameter)
                 if gradient not in seen and parameter.grad is not None:
                     current.add(gradient, parameter.grad)

@@ -75,8 +75,8 @@ def find_nonfinite(tensors: Sequence[Any]) -> list[int]:
     each that is on an accelerator costs a host sync. None, an integer tensor and a tensor with no
     values to read count as finite.
     """
-    found: list[int]
-    found, unread = _core.find_nonfinite(tensors)
+    indices: tuple[list[int], list[int]] = _core.find_nonfinite(tensors)
+    found, unread = indices
     if unread:
         from firstfault import _stats_torch
 

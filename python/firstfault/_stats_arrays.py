@@ -115,16 +115,9 @@ def _measure_tensorflow(tf: Any, array: Any, threads: int) -> Iterator[_Fields]:
     if not on_host(tensor.backing_device):
         with tf.device(tensor.backing_device):
             yield from _reduce_in_tensorflow(tf, tensor)
-    elif dtype.name in _stats_bits.FORMATS:
-        yield _core.array_stats(_tensorflow_bits(tf, tensor), threads, dtype.name)
     else:
-        yield from _measure_numpy(sys.modules["numpy"], tensor.numpy(), threads)
-
-
-def _tensorflow_bits(tf: Any, tensor: Any) -> Any:
-    """View a tensor as integers, which all have a buffer format, in the same memory."""
-    with tf.device(tensor.backing_device):
-        return tf.bitcast(tensor, f"int{8 * tensor.dtype.size}")
+        numpy = sys.modules["numpy"]
+        yield from _measure_numpy(numpy, numpy.asarray(tensor), threads)  # .numpy() would copy
 
 
 def _reduce_in_tensorflow(tf: Any, tensor: Any) -> Iterator[_Fields]:
@@ -133,10 +126,10 @@ def _reduce_in_tensorflow(tf: Any, tensor: Any) -> Iterator[_Fields]:
     for piece in _stats_bits.pieces(tf.reshape(tensor, [-1])):
         is_complex = piece.dtype.is_complex
         for part in (tf.math.real(piece), tf.math.imag(piece)) if is_complex else (piece,):
-            if part.dtype.name not in _stats_bits.FORMATS:
+            if not part.dtype.is_floating or part.dtype.size == 1:  # float8 has no bitcast
                 part = tf.cast(part, tf.float64)
             # TensorFlow keeps int32 on the host, and has few GPU kernels for narrower integers.
-            bits = tf.cast(_tensorflow_bits(tf, part), tf.int64)
+            bits = tf.cast(tf.bitcast(part, f"int{8 * part.dtype.size}"), tf.int64)
             yield _reduce_on_device(xp, bits, part.dtype.name)
 
 

@@ -116,10 +116,10 @@ def fetch(results: list[Any]) -> list[Any]:
     return [next(rows[result.device]) for result in results]
 
 
-def add_forward_hook(module: Any, hook: Any) -> Any:
+def add_forward_hook(module: Any, hook: Any, prepend: bool = False) -> Any:
     """Scripted modules refuse hooks, yet honour them when they are called from Python."""
     kind = torch.nn.Module if isinstance(module, torch.jit.ScriptModule) else type(module)
-    return kind.register_forward_hook(module, hook)
+    return kind.register_forward_hook(module, hook, prepend=prepend)
 
 
 def real_pieces(values: Any) -> Iterator[Any]:
@@ -166,8 +166,14 @@ def measure(tensor: Any, threads: int = 0) -> Sequence[float]:
     return fields
 
 
+def holds_floats(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (
+        value.dtype.is_floating_point or value.dtype.is_complex
+    )
+
+
 def has_nonfinite(tensor: Any) -> bool:
-    if tensor is None or not (tensor.dtype.is_floating_point or tensor.dtype.is_complex):
+    if not holds_floats(tensor):
         return False
     try:
         return any(measure(tensor)[4:7])

@@ -14,7 +14,7 @@ const tensor_kernel *const tensor_kernels[] = {
 const tensor_kernel *tensor_kernel_best(void)
 {
     const tensor_kernel *const *kernel = tensor_kernels;
-    while (!(*kernel)->is_supported()) /* the portable one always is */
+    while (kernel[1] != NULL && !(*kernel)->is_supported())
         kernel++;
     return *kernel;
 }

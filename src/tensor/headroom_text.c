@@ -278,8 +278,9 @@ static void write_table(buffer *out, entry_list list)
             shown++;
         }
     if (shown < list.count)
-        buffer_printf(out, "These are the %zu of %zu tensors nearest to a limit, without repeats.\n", shown,
-                      list.count);
+        buffer_printf(out,
+                      "These are the %zu of %zu tensors nearest to a limit, without repeats.\n",
+                      shown, list.count);
 }
 
 void headroom_write(buffer *out, const headroom_row *rows, size_t count,

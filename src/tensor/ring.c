@@ -21,8 +21,7 @@ void value_range_write(buffer *out, value_range range)
                   number_scientific(range.greatest).text);
 }
 
-bool ring_add_line(frame_ring *ring, const char *label, size_t length,
-                   const value_range *range)
+bool ring_add_line(frame_ring *ring, const char *label, size_t length, const value_range *range)
 {
     ring_frame *frame = &ring->open;
     if (!ARRAY_MAKE_ROOM(frame))

@@ -38,8 +38,7 @@ typedef struct {
 } frame_ring;
 
 /* Adds a line to the open frame; `range` is NULL for plain text. False when out of memory. */
-bool ring_add_line(frame_ring *ring, const char *label, size_t length,
-                   const value_range *range);
+bool ring_add_line(frame_ring *ring, const char *label, size_t length, const value_range *range);
 
 /* Keeps the open frame, in place of the oldest if need be. False when out of memory. */
 bool ring_close_frame(frame_ring *ring);
