@@ -1,0 +1,57 @@
+# Checkpoints that cannot be read, or could not be written.
+schema: 1
+rules:
+  - id: checkpoint.write-failed
+    cause: host.disk-full
+    strength: generic
+    uncertain: true
+    candidates: [host.disk-full, host.io]
+    anchors: ["PytorchStreamWriter failed writing", "] . unexpected pos "]
+    summary: "a checkpoint could not be written, most often because the disk or the quota is full"
+    advice: "Check `df -h` and `quota` for its folder, and do not resume from the file that was being written."
+    example: "RuntimeError: [enforce fail at inline_container.cc:778] . PytorchStreamWriter failed writing file data/12: file write failed"
+
+  - id: checkpoint.torch
+    cause: checkpoint.corrupt
+    anchors: ["PytorchStreamReader failed", "failed finding central directory", "The file might be corrupted", "Invalid magic number; corrupt file", "storage has wrong size", "storage has wrong byte size", "Unable to load weights from pytorch checkpoint", "file in archive is not in a subdirectory"]
+    summary: "a PyTorch checkpoint is truncated or damaged"
+    example: "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
+
+  - id: checkpoint.safetensors
+    cause: checkpoint.corrupt
+    anchors: ["while deserializing header", "MetadataIncompleteBuffer", "HeaderTooLarge", "HeaderTooSmall", "InvalidHeaderDeserialization"]
+    summary: "a safetensors file is truncated, or is no safetensors file"
+    advice: "`firstfault scan FILE` says what is wrong with it. A file of a few hundred bytes is a Git LFS pointer: run `git lfs pull`."
+    example: "safetensors_rust.SafetensorError: Error while deserializing header: MetadataIncompleteBuffer"
+
+  - id: checkpoint.pickle
+    cause: checkpoint.corrupt
+    anchors: ["pickle data was truncated", "invalid load key"]
+    summary: "a saved file is truncated, or is not what it should be"
+    example: "_pickle.UnpicklingError: invalid load key, 'v'."
+
+  - id: checkpoint.read-failed
+    cause: checkpoint.corrupt
+    anchors: ["EOFError", "[Errno 22] Invalid argument", "BadZipFile", "UnpicklingError", "JSONDecodeError", "Unpack failed: incomplete input"]
+    pattern: '^\W*[\w.]*(?:Error|BadZipFile)\b'
+    within: 'torch/serialization\.py|torch\.load\(|load_checkpoint|restore_checkpoint|load_from_checkpoint|distributed/checkpoint|load_model|load_weights|load_from_json'
+    unless: 'Weights only load failed'
+    summary: "a checkpoint ended too early while it was being loaded"
+    example: "  File \"torch/serialization.py\", line 1040, in load\nEOFError: Ran out of input"
+
+  - id: checkpoint.empty
+    cause: checkpoint.corrupt
+    strength: generic
+    uncertain: true
+    anchors: "EOFError: Ran out of input"
+    within: '\A(?![\s\S]*multiprocessing)'
+    summary: "a saved file is empty or truncated"
+    example: "EOFError: Ran out of input"
+
+  - id: checkpoint.tensorflow
+    cause: checkpoint.corrupt
+    anchors: ["not an sstable", "too short to be an sstable", "Checksum does not match", "truncated block read", "block checksum mismatch", "Read less bytes than requested", "Read fewer bytes than requested", "file signature not found", "truncated file: eof", "bad object header version", "Error parsing message with type 'tensorflow.SavedModel", "Invalid metadata file"]
+    summary: "a checkpoint is truncated or damaged"
+    example:
+      - "DataLossError: Unable to open table file ckpt-9: Data loss: not an sstable (bad magic number)"
+      - "OSError: Unable to open file (truncated file: eof = 1048576, sblock->base_addr = 0, stored_eof = 9437184)"

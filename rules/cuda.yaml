@@ -1,0 +1,280 @@
+# Errors of the CUDA runtime and driver, by message, name or number, in whichever library reports them.
+schema: 1
+rules:
+  - id: cuda.ecc
+    cause: gpu.ecc
+    strength: decisive
+    sticky: true
+    anchors: ["uncorrectable ECC error", "ECC_UNCORRECTABLE", "cudaErrorECCUncorrectable"]
+    unless: '(?i)\b(?:0|no) uncorrectable|errors?\s*[:=] *0\b'
+    summary: "a GPU's memory had an uncorrectable ECC error"
+    example: "RuntimeError: CUDA error: uncorrectable ECC error encountered"
+
+  - id: cuda.nvlink
+    cause: gpu.nvlink
+    strength: decisive
+    sticky: true
+    anchors: ["uncorrectable NVLink error", "NVLINK_UNCORRECTABLE", "cudaErrorNvlinkUncorrectable"]
+    summary: "an NVLink had an uncorrectable error"
+    example: "RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution"
+
+  - id: cuda.contained
+    cause: gpu.nvlink
+    sticky: true
+    uncertain: true
+    candidates: [gpu.nvlink, cuda.illegal-access, gpu.ecc]
+    anchors: "peer GPU memory over nvlink"
+    summary: "an access to another GPU's memory failed, by a fault of the hardware or of a kernel"
+    advice: "`dmesg -T | grep -i xid` on that host decides: Xid 74, 94 or 144 to 150 is the hardware, and none points to the code."
+    example: "RuntimeError: CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error"
+
+  - id: cuda.assert-label
+    cause: cuda.assert
+    sticky: true
+    anchors: ["< n_classes", "input_val >= zero", "target_val >= zero", "input >= 0. && input <= 1."]
+    pattern: 'Assertion `(?<condition>[^`]+)` failed'
+    summary: "a label or input of the loss is out of range: `{condition}` failed on the GPU"
+    advice:
+      - "Labels must be from 0 to the number of classes less 1, or the loss's ignore_index. Binary cross-entropy needs values from 0 to 1, so a NaN trips it too."
+      - "One batch on the CPU gives the offending value."
+    example: "Loss.cu:250: nll_loss_forward_reduce_cuda_kernel_2d: block: [0,0,0], thread: [3,0,0] Assertion `t >= 0 && t < n_classes` failed."
+
+  - id: cuda.assert-index
+    cause: cuda.assert
+    sticky: true
+    anchors: ["srcIndex < srcSelectDimSize", "index out of bounds", "dstIndex < dstAddDimSize"]
+    pattern: 'Assertion `'
+    summary: "an index is out of range in a GPU kernel"
+    advice:
+      - "Compare the largest token or position id with the embedding's size: added tokens need resize_token_embeddings(), and long inputs truncation."
+      - "CUDA_LAUNCH_BLOCKING=1, or one batch on the CPU, gives the true line."
+    example: "Indexing.cu:1289: indexSelectLargeIndex: block: [9,0,0], thread: [32,0,0] Assertion `srcIndex < srcSelectDimSize` failed."
+
+  - id: cuda.assert-kernel
+    cause: cuda.assert
+    sticky: true
+    anchors: "], thread: ["
+    pattern: 'Assertion `(?<condition>.+)` failed'
+    summary: "`{condition}` failed in a GPU kernel"
+    example: "kernel.cu:18: apply: block: [0,0,0], thread: [0,0,0] Assertion `n > 0` failed."
+
+  - id: cuda.assert
+    cause: cuda.assert
+    sticky: true
+    anchors: "device-side assert triggered"
+    summary: "an assertion failed in a GPU kernel"
+    example: "RuntimeError: CUDA error: device-side assert triggered"
+
+  - id: cuda.illegal-access
+    cause: cuda.illegal-access
+    sticky: true
+    anchors: ["an illegal memory access", "an illegal instruction was", "misaligned address", "hardware stack error", "invalid program counter", "not supported on global/shared address space", "Memory access fault by GPU", "Invalid __global__ "]
+    pattern: '(?i)(?<what>illegal (?:memory access|instruction)|misaligned address|hardware stack error|invalid program counter)|address space|access fault|__global__ (?:read|write)'
+    summary: ["a GPU kernel faulted: {what}", "a GPU kernel touched memory that it may not"]
+    advice:
+      - "The traceback may be of a later call. CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer finds the kernel."
+      - "At the same step each time it is the code: look at custom kernels, and at tensors of over 2^31 elements. If it follows one GPU, look for Xids there."
+    example: "RuntimeError: CUDA error: an illegal memory access was encountered"
+
+  - id: cuda.launch-timeout
+    cause: cuda.launch-failed
+    sticky: true
+    anchors: "launch timed out and was terminated"
+    summary: "the display's watchdog ended a kernel that ran too long"
+    advice: "Use a GPU that drives no display, or shorter kernels. If it drives none, look for an Xid with `dmesg -T | grep -i xid`."
+    example: "RuntimeError: CUDA error: the launch timed out and was terminated"
+
+  - id: cuda.launch-failure
+    cause: cuda.launch-failed
+    sticky: true
+    anchors: "unspecified launch failure"
+    unless: 'in prior launch'
+    summary: "a GPU kernel failed, and CUDA does not say why"
+    example: "RuntimeError: CUDA error: unspecified launch failure"
+
+  - id: cuda.launch-other
+    cause: cuda.launch-failed
+    sticky: true
+    anchors: ["tensor memory not completely freed", "MPS client has been terminated", "in external entity outside of CUDA"]
+    summary: "CUDA ended the process's work on the GPU"
+    example: "RuntimeError: CUDA error: the MPS client has been terminated by the server"
+
+  - id: cuda.prior-launch
+    cause: cuda.launch-failed
+    strength: generic
+    anchors: "failure in prior launch"
+    summary: "an earlier GPU kernel failed"
+    example: "CUDA error: unspecified launch failure in prior launch"
+
+  - id: cuda.pinned-memory
+    cause: host.oom
+    anchors: ["could not allocate pinned host memory", "bytes on host: CUDA_ERROR_OUT_OF_MEMORY", "cudaHostAlloc", "cudaMallocHost"]
+    pattern: '(?i)pinned host|out.of.memory'
+    summary: "no more host memory could be pinned"
+    example: "could not allocate pinned host memory of size: 17179869184"
+
+  - id: torch.out-of-memory
+    cause: gpu.oom
+    anchors: ["CUDA out of memory", "HIP out of memory"]
+    pattern: 'out of memory(?:\. Tried to allocate (?<size>[\d.]+ \w+)(?:.*?GPU (?<gpu>\d+)(?:; | has a total capac\w+ of )(?<total>[\d.]+ \w+)(?:.*?(?<free>[\d.]+ \w+)(?: is)? free)?)?)?(?:.*?(?<cached>[\d.]+ GiB) is reserved by PyTorch but unallocated)?'
+    summary:
+      - "GPU {gpu} ran out of memory: {size} more was needed, with {free} of {total} free"
+      - "a GPU ran out of memory: {size} more was needed"
+      - "a GPU ran out of memory"
+    advice:
+      - "Halve the micro-batch and double the gradient accumulation, or turn on activation checkpointing."
+      - "{cached} is reserved but unused: PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True can win it back."
+      - "`nvidia-smi -i {gpu}` shows whether another process, or another rank, holds part of that GPU."
+    example:
+      - "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 79.15 GiB of which 1.25 GiB is free. Of the allocated memory 70.10 GiB is allocated by PyTorch, and 6.40 GiB is reserved by PyTorch but unallocated."
+      - "RuntimeError: CUDA out of memory. Tried to allocate 20.00 MiB (GPU 1; 15.78 GiB total capacity; 14.50 GiB already allocated; 7.75 MiB free)"
+
+  - id: cuda.out-of-memory
+    cause: gpu.oom
+    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM"]
+    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip)[^|]{0,120}(?:out of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|out of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM'
+    unless: '(?i)\b(?:if|avoid|prevent|may|might|can|could) .{0,60}(?:out of memory|OOM)|ran out of memory trying|java\.lang'
+    summary: "CUDA could not get GPU memory"
+    advice:
+      - "See with `nvidia-smi` what holds the GPU. Ranks that all touch GPU 0, by torch.load() without map_location or before set_device(), each take memory there."
+      - "Otherwise make the micro-batch smaller."
+    example:
+      - "RuntimeError: CUDA error: out of memory"
+      - "include/alloc.h:50 NCCL WARN Cuda failure 2 'out of memory'"
+
+  - id: cuda.busy
+    cause: gpu.busy
+    anchors: ["busy or unavailable", "device already in use by a different thread", "compute mode is prohibited", "MPS server is not ready", "required to create MPS client", "required to support device connections"]
+    summary: "the GPU is held by another process, or its compute mode forbids this one"
+    advice:
+      - "`nvidia-smi` shows who holds it, and `nvidia-smi -q -d COMPUTE` the mode. In Exclusive_Process mode, each rank must touch only its own GPU."
+      - "With no process on it and the default mode, the GPU needs a reset."
+    example: "RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable"
+
+  - id: cuda.device-ordinal
+    cause: config.device-ordinal
+    anchors: ["invalid device ordinal", "Invalid device id", "device >= 0 && device < num_gpus", "but torch.cuda.device_count() is", "is out of range for the number of", "Invalid CUDA device", "but your machine only has", "Invalid device argument", "but visible device count is", "is outside of valid range", "Invalid device index"]
+    summary: "a process asked for a GPU index that it does not have"
+    advice:
+      - "Index GPUs by LOCAL_RANK, not RANK, and start no more ranks on a node than it has GPUs."
+      - "CUDA_VISIBLE_DEVICES renumbers them from 0: with `2,3` they are cuda:0 and cuda:1. Slurm's `--gpus-per-task=1` leaves each task only cuda:0."
+    example: "RuntimeError: CUDA error: invalid device ordinal"
+
+  - id: cuda.fabric-manager
+    cause: gpu.not-visible
+    anchors: ["system not yet initialized", "CUDA_ERROR_SYSTEM_NOT_READY"]
+    summary: "CUDA is not ready on this host (error 802), typically because the fabric manager is not running"
+    advice: "On a host with NVSwitches: `systemctl status nvidia-fabricmanager`. Its version must be exactly the driver's."
+    example: "UserWarning: CUDA initialization: Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized"
+
+  - id: cuda.driver-too-old
+    cause: compat.driver
+    anchors: ["driver version is insufficient", "NVIDIA driver on your system is too old", "not supported in the installed CUDA driver", "incompatible driver context", "Insufficient driver version"]
+    pattern: 'found version (?<found>\d+)|$'
+    summary: ["the driver (CUDA {found}) is too old for this build's CUDA", "the driver is too old for this build's CUDA, or there is none"]
+    advice:
+      - "The \"CUDA Version\" that nvidia-smi shows is the newest that the driver runs. Install a build for that major version or older, or upgrade the driver."
+      - "If nvidia-smi does not work where the job runs, the driver is missing there: a container needs `--gpus all`."
+    example:
+      - "NCCL WARN Cuda failure 'CUDA driver version is insufficient for CUDA runtime version'"
+      - "RuntimeError: The NVIDIA driver on your system is too old (found version 11040)."
+
+  - id: cuda.ptx-too-new
+    cause: compat.driver
+    anchors: ["compiled with an unsupported toolchain", "Unsupported .version"]
+    summary: "the code was compiled by a newer CUDA than the driver can load"
+    advice: "Upgrade the driver, or use a build for the CUDA version that nvidia-smi shows."
+    example: "RuntimeError: CUDA error: the provided PTX was compiled with an unsupported toolchain."
+
+  - id: cuda.driver-combination
+    cause: compat.driver
+    anchors: ["unsupported display driver / cuda driver", "forward compatibility was attempted"]
+    summary: "the libcuda.so in use does not belong to the loaded kernel driver"
+    advice: "After a driver upgrade, reboot. In a container, take /usr/local/cuda/compat off the library path, or use an image for an older CUDA."
+    example: "Error 804: forward compatibility was attempted on non supported HW"
+
+  - id: cuda.stub
+    cause: gpu.not-visible
+    candidates: [gpu.not-visible, compat.library]
+    anchors: "driver is a stub library"
+    summary: "the process loaded the toolkit's stub libcuda.so, not the driver's"
+    advice: "Take every `stubs` folder off LD_LIBRARY_PATH, and check that a container was given the GPUs."
+    example: "NCCL WARN Cuda failure 'CUDA driver is a stub library'"
+
+  - id: cuda.no-kernel-image
+    cause: compat.arch
+    anchors: ["no kernel image is available", "invalid device function", "device kernel image is invalid", "PTX JIT compilation failed", "no binary for GPU"]
+    summary: "a library has no code for this GPU's compute capability"
+    advice:
+      - "Compare `nvidia-smi --query-gpu=compute_cap --format=csv` with torch.cuda.get_arch_list(), and install a build that covers it."
+      - "Rebuild extensions with that capability in TORCH_CUDA_ARCH_LIST."
+    example: "RuntimeError: CUDA error: no kernel image is available for execution on the device"
+
+  - id: cuda.unsupported-capability
+    cause: compat.arch
+    anchors: ["not compatible with the current PyTorch installation", "no longer supports this GPU", "Minimum and Maximum cuda capability supported", "Unsupported gpu architecture", "Unknown CUDA arch", "is not defined for option 'gpu-name'", "only supports Ampere GPUs or newer", "only supported on GPUs with compute capability", "too old to be supported by the triton", "requires .target sm_", "is not supported for the current GPU", "minimum required Cuda capability", "Expected is_sm80", "not supported in this architecture", "CUBLAS_STATUS_ARCH_MISMATCH", "CUDNN_STATUS_ARCH_MISMATCH", "invalid value for --gpu-architecture", "does not support bfloat16", "is for sm80-sm", "ptxas too old"]
+    pattern: '\b(?<arch>(?:sm|compute)_\d+a?)|$'
+    summary: ["the build and the GPU do not share a compute capability ({arch})", "the build does not support this GPU's compute capability"]
+    example:
+      - "NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the current PyTorch installation."
+      - "nvcc fatal   : Unsupported gpu architecture 'compute_89'"
+
+  - id: cuda.no-device
+    cause: gpu.not-visible
+    anchors: ["no CUDA-capable device is detected", "Found no NVIDIA driver", "CUDA driver initialization failed", "kernel driver does not appear to be running", "doesn't have valid Grid license", "MPS client failed to connect", "no NVIDIA GPU device is present"]
+    summary: "the process sees no GPU"
+    example: "RuntimeError: Found no NVIDIA driver on your system."
+
+  - id: cuda.unknown-at-start
+    cause: gpu.not-visible
+    strength: generic
+    uncertain: true
+    candidates: [gpu.not-visible, gpu.lost, compat.driver]
+    anchors: ["CUDA unknown error - this may be due", "call to cuInit", "cuInit(0) failed", "Unexpected error from cudaGetDeviceCount", "Call to cuInit results in"]
+    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)'
+    summary: "CUDA could not be initialised"
+    advice: "If nvidia-smi works, reload the module: `rmmod nvidia_uvm; modprobe nvidia_uvm`. If it does not, the driver or the GPU is gone: see `dmesg -T | grep NVRM`."
+    example: "failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error"
+
+  - id: cuda.peer-access
+    cause: net.p2p
+    anchors: ["peer access is not supported", "peer access has not been enabled", "peer mapping resources exhausted", "mapping of buffer object failed", "doesn't support faster communication broadband via P2P", "pidfd_getfd: Operation not permitted"]
+    unless: 'unmapping'
+    summary: "two GPUs cannot reach each other's memory"
+    advice: "Set NCCL_P2P_DISABLE=1 to go through the host. `nvidia-smi topo -p2p r` shows which pairs can; GeForce cards since the RTX 40 series cannot."
+    example: "NCCL WARN Cuda failure 217 'peer access is not supported between these two devices'"
+
+  - id: cuda.loader
+    cause: compat.library
+    anchors: ["PTX JIT compiler library not found", "shared object symbol not found", "shared object initialization failed"]
+    summary: "CUDA could not load one of its own libraries"
+    example: "CUDA error: PTX JIT compiler library not found"
+
+  - id: cuda.bad-launch
+    cause: app.exception
+    anchors: ["invalid configuration argument", "too many resources requested for launch", "too many blocks in cooperative launch", "out of resource: shared memory"]
+    summary: "a kernel was launched with a size that the GPU does not allow"
+    advice: "Look for an empty tensor, a dimension over 65535, or a block size too large for this GPU."
+    example: "RuntimeError: CUDA error: invalid configuration argument"
+
+  - id: cuda.forked
+    cause: app.exception
+    anchors: "Cannot re-initialize CUDA in forked subprocess"
+    summary: "a forked process tried to use CUDA"
+    advice: "Start workers with the `spawn` method, or keep CUDA out of the Dataset and of whatever runs before the fork."
+    example: "RuntimeError: Cannot re-initialize CUDA in forked subprocess. To use CUDA with multiprocessing, you must use the 'spawn' start method"
+
+  - id: cuda.error-name
+    lookup: cuda_error
+    anchors: ["CUDA_ERROR_", "cudaError"]
+    pattern: '\b(?<cuda_error>CUDA_ERROR_[A-Z_]+|cudaError[A-Z][A-Za-z]+)'
+    summary: "{cuda_error}: {meaning}"
+    example: "failed to synchronize the stop event: CUDA_ERROR_ILLEGAL_ADDRESS"
+
+  # Numbers below 100 meant other errors before CUDA 10.1, but those releases print the message too.
+  - id: cuda.error-number
+    lookup: cuda_error
+    anchors: ["CUDA error", "Cuda failure", "cuda runtime error", "CUDA driver error", "cudaError"]
+    pattern: '(?i)(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: code)?[ :=(]+(?<cuda_error>\d{1,3})\b(?![.:]\d)'
+    summary: "CUDA error {cuda_error}: {meaning}"
+    example: "RuntimeError: CUDA error 700"

@@ -1,0 +1,191 @@
+# Start-up and collectives in torch.distributed, gloo, MPI and Horovod.
+schema: 1
+rules:
+  - id: rendezvous.port-in-use
+    cause: config.port-in-use
+    anchors: ["Address already in use", "EADDRINUSE", "Only one usage of each socket address", "port is already allocated", "Could not start gRPC server", "Failed to add port to server"]
+    pattern: '(?:port:? |\]:|\d:|'', )(?<port>\d{4,5})\b|$'
+    unless: '(?i)tensorboard|jupyter|prometheus|dashboard|trying (?:port|another)'
+    summary: ["port {port} is already in use", "the port that the job listens on is already in use"]
+    advice:
+      - "`ss -ltnp 'sport = :{port}'` shows who holds it: often what is left of an earlier run."
+      - "Choose another with `--master-port` or MASTER_PORT. On one node, `torchrun --standalone` picks a free one."
+    example:
+      - "[c10d] The server socket has failed to bind to [::]:29500 (errno: 98 - Address already in use)."
+      - "RuntimeError: Address already in use"
+
+  - id: rendezvous.variable-missing
+    cause: config.rendezvous
+    anchors: ["expected, but not set", "KeyError: '", "parameter missing", "port number missing"]
+    pattern: 'variable (?<name>\w+) expected|KeyError: ''(?<name>RANK|LOCAL_RANK|WORLD_SIZE|LOCAL_WORLD_SIZE|NODE_RANK|MASTER_ADDR|MASTER_PORT|TF_CONFIG|SLURM_PROCID|SLURM_LOCALID|OMPI_COMM_WORLD_\w+)''|rendezvous: (?<name>[\w ]+?) (?:parameter )?missing'
+    summary: "{name} is not set"
+    advice: "Start the script with torchrun, or set {name} yourself: env:// needs RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT."
+    example: "ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set"
+
+  - id: rendezvous.bad-setting
+    cause: config.rendezvous
+    anchors: ["No rendezvous handler for", "port number of the rendezvous endpoint", "hostname of the rendezvous endpoint", "rank must be in the interval", "Invalid rank ", "rank < size", "does not match the number of tasks per node", "does not match the number of nodes configured", "new group's world size should be less", "coordinator_address should be defined", "process_id and num_processes must", "Number of processes must be defined", "use_libuv was requested", "is not divisible by", "not enough slots available", "Mismatch in world size", "is not equal to tensor_model_parallel_size", "but world size is"]
+    pattern: '(?i)rendezvous|rank|configured|world.?size|coordinator|processes|libuv|slots'
+    summary: "the job's ranks, size or rendezvous settings do not fit together"
+    advice: "Check that the launcher's nodes times its processes per node equal the world size that the script expects, and that each node has its own rank."
+    example: "RuntimeError: world_size (6) is not divisible by 4"
+
+  - id: rendezvous.incomplete
+    cause: config.rendezvous
+    role: symptom
+    strength: decisive
+    candidates: [config.rendezvous, net.unreachable]
+    anchors: ["seconds waiting for clients", "Timed out initializing process group", "RendezvousTimeoutError", "Timed out waiting for all processes to join", "Rendezvous timeout"]
+    pattern: '(?<joined>\d+)/(?<size>\d+) clients joined|world_size=(?<size>\d+), (?:worker_count|num_workers_joined)=(?<joined>\d+)|Timed out|RendezvousTimeoutError(?::|$)|Rendezvous timeout'
+    unless: 'failed to (?:send|shutdown)'
+    summary: ["{joined} processes joined, where {size} were expected", "not every node joined in time"]
+    advice:
+      - "Check that every node was started, with the same MASTER_ADDR, MASTER_PORT and `--nnodes`, and a `--node-rank` of its own."
+      - "A rank that died before it joined has the cause in its own log."
+    example:
+      - "torch.distributed.DistStoreError: Timed out after 601 seconds waiting for clients. 3/4 clients joined."
+      - "torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError"
+
+  - id: rendezvous.loopback-master
+    cause: config.rendezvous
+    role: symptom
+    strength: decisive
+    candidates: [config.rendezvous, net.interface]
+    anchors: ["while trying to connect to (", "connect to any network address of ("]
+    pattern: '\((?<address>127\.[\d.]+|localhost|0\.0\.0\.0), (?<port>\d+)\)'
+    summary: "nothing answers at {address}:{port}, where the job looks for rank 0"
+    advice: "With several nodes, MASTER_ADDR must be an address of node 0 that the others can reach. On one node, check that rank 0 started."
+    example: "[c10d] The client socket has timed out after 900s while trying to connect to (127.0.0.1, 29500)."
+
+  - id: net.name-not-resolved
+    cause: net.interface
+    anchors: ["Name or service not known", "failure in name resolution", "nodename nor servname", "No address associated with hostname", "Could not resolve hostname", "DNS resolution failed", "Failed to look up the IP address for the hostname", "network addresses of ("]
+    pattern: 'addresses of \((?<name>[^,]+),|resolve hostname (?<name>[^:\s]+)|$'
+    unless: 'HTTPS?Connection|urlopen|urllib|NameResolutionError|NewConnectionError|https?://|IPv6 network'
+    summary: ["the host name {name} does not resolve", "a host name does not resolve"]
+    advice:
+      - "Try `getent hosts {name}` on that node."
+      - "Give MASTER_ADDR as an IP address, or add the nodes' names to /etc/hosts. torchrun's `--local-addr` sets the name that a node gives out."
+    example: "[c10d] The IPv4 network addresses of (node-a, 29500) cannot be retrieved (gai error: -2 - Name or service not known)."
+
+  - id: net.name-warning
+    cause: net.interface
+    role: symptom
+    strength: decisive
+    anchors: "The IPv6 network addresses of ("
+    pattern: 'addresses of \((?<name>[^,]+),'
+    summary: "the host name {name} does not resolve"
+    advice: "Try `getent hosts {name}` on that node. Give MASTER_ADDR as an IP address, or add the name to /etc/hosts."
+    example: "[c10d] The IPv6 network addresses of (node-a, 29500) cannot be retrieved (gai error: -2 - Name or service not known)."
+
+  - id: rendezvous.master-unreachable
+    cause: net.unreachable
+    role: symptom
+    strength: decisive
+    candidates: [net.unreachable, config.rendezvous, net.interface]
+    anchors: ["while trying to connect to (", "connect to any network address of (", "failed to connect/validate to host", "connect() timed out"]
+    pattern: '\((?<address>[^,()]+), (?<port>\d+)\)|to host (?<address>\S+):(?<port>\d+)|connect\(\) timed out'
+    summary: ["the rendezvous at {address}:{port} could not be reached", "the rendezvous could not be reached"]
+    advice:
+      - "While node 0 waits, run `nc -vz {address} {port}` from this node: a timeout is a firewall or a route, a refusal means that nothing listens there."
+      - "Check that node 0 started, and that MASTER_ADDR is its address."
+    example: "torch.distributed.DistNetworkError: The client socket has timed out after 900s while trying to connect to (10.1.0.2, 29500)."
+
+  - id: gloo.no-interface
+    cause: net.interface
+    anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr", "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family", "unsupported gloo device", "btl_tcp_if_include", "is not available, please use one or more of"]
+    pattern: 'find (?:address|interface) for:? (?<name>[^\s:]\S*)|Unable|ifa !=|ss_family|gloo device|invalid value|UCX'
+    summary: ["there is no usable network interface for {name}", "the nodes have no usable network interface in common"]
+    advice: "Set GLOO_SOCKET_IFNAME (for Horovod `--network-interface`) to a name that `ip -br addr` shows on each node. Unlike NCCL's, it must be the whole name."
+    example: "RuntimeError: [enforce fail at gloo/transport/tcp/device.cc:83] ifa != nullptr. Unable to find address for: eth9"
+
+  - id: gloo.loopback-peer
+    cause: net.interface
+    anchors: ["remote=[127.", "connect [127.", "remote=[::1]", "connect [::1]", "remote=[172.17.", "connect [172.17."]
+    pattern: '(?:remote=|connect )\[(?<peer>[^\]]+)\].*(?:refused|timed out|No route|SO_ERROR)'
+    summary: "gloo was told to reach a peer at {peer}, an address that is local to one host"
+    advice: "Set GLOO_SOCKET_IFNAME to the interface that joins the nodes. By default gloo gives out what the host's name resolves to, and /etc/hosts often makes that 127.0.1.1."
+    example: "RuntimeError: Gloo connectFullMesh failed with [gloo/transport/tcp/pair.cc:799] connect [127.0.1.1]:4410: Connection refused"
+
+  - id: net.no-route
+    cause: net.unreachable
+    anchors: ["No route to host", "Network is unreachable", "Host is unreachable", "Host is down"]
+    pattern: '(?:to |connect |remote=)\[?(?<peer>\d+\.\d+\.\d+\.\d+)|$'
+    unless: 'HTTPS?Connection|urlopen|urllib|NewConnectionError|https?://'
+    summary: ["there is no route to {peer}", "there is no route to a peer"]
+    example: "[c10d] The client socket has failed to connect to 10.1.0.2:29500 (errno: 113 - No route to host)."
+
+  - id: gloo.connect-failed
+    cause: net.unreachable
+    role: symptom
+    candidates: [net.interface, net.unreachable, collective.peer-lost]
+    anchors: ["connectFullMesh failed", "Connect timeout [", "] connect [", "timed out connecting"]
+    unless: 'closed by peer|reset by peer'
+    summary: "gloo could not connect to a peer"
+    advice: "Set GLOO_SOCKET_IFNAME to the interface that joins the nodes, and let all TCP ports through between them."
+    example: "RuntimeError: Gloo connectFullMesh failed with [gloo/transport/tcp/pair.cc:144] no error"
+
+  - id: mpi.unreachable
+    cause: net.unreachable
+    strength: generic
+    anchors: ["failed to TCP connect to a peer", "unable to complete a TCP connection", "unable to reach each other", "ssh: connect to host", "unable to reliably start one or more daemons", "does not know how to route a message", "Horovod was unable to connect to"]
+    summary: "the launcher or MPI could not reach another node"
+    advice: "Check password-less ssh and firewalls between the nodes, and name the interface: `--mca btl_tcp_if_include IF --mca oob_tcp_if_include IF`."
+    example: "WARNING: Open MPI failed to TCP connect to a peer MPI process."
+
+  - id: collective.fingerprint
+    cause: collective.mismatch
+    anchors: "Detected mismatch between collectives"
+    pattern: 'Rank (?<a>\d+) is running collective: \w+\((?:SequenceNumber=\d+, )?OpType=(?<first>\w+).*?Rank (?<b>\d+) is running collective: \w+\((?:SequenceNumber=\d+,? ?)?OpType=(?<second>\w+)|$'
+    summary: ["rank {a} ran {first} and rank {b} ran {second}, and they do not fit together", "the ranks ran different collectives"]
+    example: "RuntimeError: Detected mismatch between collectives on ranks. Rank 0 is running collective: CollectiveFingerPrint(SequenceNumber=9, OpType=ALLREDUCE, TensorShape=[4]), but Rank 2 is running collective: CollectiveFingerPrint(SequenceNumber=9, OpType=BARRIER)."
+
+  - id: collective.size
+    cause: collective.mismatch
+    anchors: ["op.preamble.length <= op.nbytes", "distributed collective mismatch in your code", "MPI_ERR_TRUNCATE", "Message truncated, error stack", "op.nread == op.preamble.nbytes"]
+    pattern: 'nbytes\. (?<got>\d+) vs (?<wanted>\d+)|$'
+    summary: ["a rank received {got} bytes where it expected {wanted}", "a rank received a message of another size than it expected"]
+    example: "  what():  [enforce fail at gloo/transport/tcp/pair.cc:446] op.preamble.length <= op.nbytes. 4096 vs 4"
+
+  - id: ddp.unused-parameters
+    cause: collective.mismatch
+    anchors: ["Expected to have finished reduction in the prior iteration", "has parameters that were not used in producing", "training graph has changed in this iteration"]
+    summary: "some parameters got no gradient, so DDP's reduction never finished"
+    advice:
+      - "Freeze or remove the parameters that take no part in the loss, or pass find_unused_parameters=True (in Lightning, strategy='ddp_find_unused_parameters_true')."
+      - "TORCH_DISTRIBUTED_DEBUG=INFO names them."
+    example: "RuntimeError: Expected to have finished reduction in the prior iteration before starting a new one."
+
+  - id: ddp.ready-twice
+    cause: collective.mismatch
+    anchors: ["Expected to mark a variable ready only once", "has been marked as ready twice"]
+    summary: "DDP got a parameter's gradient twice in one step"
+    advice: "Use activation checkpointing with use_reentrant=False, turn find_unused_parameters off, or pass static_graph=True."
+    example: "RuntimeError: Expected to mark a variable ready only once."
+
+  - id: ddp.different-models
+    cause: collective.mismatch
+    anchors: ["DDP expects same model across all ranks", "of the same param in process 0", "Forward order differs across ranks", "disagreement between rank", "disagreement on list length between rank"]
+    pattern: 'Rank (?<a>\d+) has (?<first>\d+) params, while rank (?<b>\d+) has inconsistent (?<second>[1-9]\d*)|$'
+    unless: 'inconsistent 0 params'
+    summary: ["rank {a} has {first} parameters, and rank {b} has {second}", "the ranks do not run the same model"]
+    advice: "Build the model the same way on every rank: look for a size or a branch that depends on the rank or on its data."
+    example: "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 12 params, while rank 0 has inconsistent 14 params."
+
+  # The count of 0 is what a failed all-gather leaves behind.
+  - id: ddp.empty-answer
+    cause: collective.mismatch
+    role: symptom
+    strength: generic
+    candidates: [collective.timeout, net.p2p, collective.mismatch]
+    anchors: "has inconsistent 0 params"
+    summary: "DDP's first collective brought back no parameters from another rank"
+    advice: "If the models are the same, the collective itself failed: try NCCL_P2P_DISABLE=1, and check that no rank is held up before DDP is built."
+    example: "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 12 params, while rank 0 has inconsistent 0 params."
+
+  - id: horovod.mismatch
+    cause: collective.mismatch
+    anchors: "Mismatched "
+    pattern: 'Mismatched (?<what>(?i:all\w+|broadcast|reducescatter) [\w /]+|data types|operations|reduction operation|prescale[\w /]+):'
+    summary: "Horovod's ranks disagree: mismatched {what}"
+    example: "Mismatched ALLREDUCE tensor shapes: One rank sent a tensor of shape [8], but another rank sent a tensor of shape [6]."

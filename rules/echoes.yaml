@@ -1,0 +1,30 @@
+# Lines that quote an error without being one.
+schema: 1
+rules:
+  - id: echo.source-line
+    role: ignore
+    anchors: ["raise ", "except ", "assert ", "print(", "logger.", "logging.", ".warn(", " in str(", "check_numerics(", "pytest.raises"]
+    pattern: '^[\s│|>❱]*(?:\d+[\s│]+)?(?:raise [\w.]+(?:\(|$| from)|except [\w.(][^:]*:\s*(?:#.*)?$|assert [\w(]|(?:print|(?:self\.)?logg(?:er|ing)\.\w+|warnings\.warn)\(|(?:el)?if .* in str\(|(?:\w+ = )?tf\.[\w.]*check_numerics\(|with pytest)'
+    example:
+      - '    raise RuntimeError("CUDA out of memory")'
+      - '│ ❱ 412 │   raise OSError("No space left on device")'
+      - '    if "CUDA out of memory" in str(error):'
+
+  - id: echo.shell-search
+    role: ignore
+    anchors: ["grep "]
+    pattern: '(?:^[+$#]+ |[|$] )[ez]?grep '
+    example: '+ grep -c "CUDA out of memory" train.log'
+
+  - id: echo.cuda-boilerplate
+    role: ignore
+    anchors: ["to enable device-side assertions", "Device-side assertions were explicitly omitted", "might be asynchronously reported", "Search for `cudaError"]
+    pattern: '^\W*(?:Compile with|Device-side|CUDA kernel errors|Search for)'
+    example:
+      - "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions."
+      - "Search for `cudaErrorAssert' in the CUDA documentation for more information."
+
+  - id: echo.zero-counter
+    role: ignore
+    anchors: ["oom_kill 0", "oom_kill_disable", "OOMKilled\": false", "OOMKilled: false", "OOMKilled=false"]
+    example: '"OOMKilled": false,'

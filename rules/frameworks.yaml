@@ -1,0 +1,88 @@
+# vLLM, Lightning, Accelerate, DeepSpeed and PyTorch's DataLoader.
+schema: 1
+rules:
+  - id: vllm.cache-too-small
+    cause: gpu.oom
+    anchors: ["No available memory for the cache blocks", "tokens that can be stored in KV cache", "larger than the available KV cache memory", "No executable batch size found"]
+    summary: "the model leaves too little GPU memory for its cache or its smallest batch"
+    advice: "In vLLM, lower `--max-model-len`, raise `--gpu-memory-utilization`, or spread the model with `--tensor-parallel-size`."
+    example: "ValueError: No available memory for the cache blocks. Try increasing `gpu_memory_utilization` when initializing the engine."
+
+  - id: vllm.gpu-taken
+    cause: gpu.oom
+    candidates: [gpu.oom, gpu.busy]
+    anchors: "on startup is less than desired GPU memory utilization"
+    pattern: '\((?<free>[\d.]+)/(?<total>[\d.]+ GiB)\)'
+    summary: "only {free} of the GPU's {total} were free at the start"
+    advice: "See with `nvidia-smi` what holds the rest, or lower `--gpu-memory-utilization`."
+    example: "ValueError: Free memory on device (9.2/79.1 GiB) on startup is less than desired GPU memory utilization (0.9, 71.2 GiB)."
+
+  - id: framework.too-few-gpus
+    cause: config.device-ordinal
+    anchors: ["number of required GPUs exceeds", "is larger than the number of available GPUs", "specified on host '", "is out of bounds. Available"]
+    summary: "the job asks for more GPUs than there are"
+    example: "ValueError: The number of required GPUs exceeds the total number of available GPUs in the placement group."
+
+  # These only report what the driver told them, so a line that gives the reason comes first.
+  - id: framework.no-gpu
+    cause: gpu.not-visible
+    strength: generic
+    anchors: ["No CUDA GPUs are available", "only supported with GPUs, no GPUs found", "torch.cuda.is_available() is False", "No supported gpu backend found", "no GPU resources available", "can not run on your system since the accelerator is not available", "Failed to infer device type", "No GPUs available", "No GPU found", "no GPUs are available", "Megatron requires CUDA", "CUDA is not available", "0 active drivers"]
+    pattern: 'Error|Exception'
+    summary: "the framework found no usable GPU"
+    example: "RuntimeError: No CUDA GPUs are available"
+
+  - id: dataloader.shm
+    cause: host.shm
+    anchors: ["insufficient shared memory", "out of shared memory", "killed by signal: Bus error", "unable to write to file </torch_", "unable to allocate shared memory(shm)", "unable to resize file </torch_", "bytes from file </torch_", "unable to open shared memory object"]
+    unless: 'Too many open files|Cannot allocate memory|in read-write mode$'
+    summary: "the DataLoader's workers ran out of shared memory"
+    advice:
+      - "Enlarge /dev/shm: `--shm-size=8g` or `--ipc=host` for Docker, an emptyDir with `medium: Memory` for Kubernetes. The disk is not the problem."
+      - "Fewer workers or a smaller prefetch_factor need less; num_workers=0 needs none."
+    example:
+      - "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm)."
+      - "RuntimeError: unable to write to file </torch_41_902>: No space left on device (28)"
+
+  - id: dataloader.descriptors
+    cause: host.limit
+    anchors: ["received 0 items of ancdata", "Communication with the workers is no longer possible", "in read-write mode"]
+    pattern: 'ancdata|with the workers|shared memory object.*mode(?:$|: Too many)'
+    summary: "the DataLoader ran out of file descriptors for the tensors that its workers share"
+    advice: "Raise `ulimit -n`, or call torch.multiprocessing.set_sharing_strategy('file_system'). Clone the batches that you keep."
+    example: "RuntimeError: received 0 items of ancdata"
+
+  - id: dataloader.killed
+    cause: host.oom
+    uncertain: true
+    candidates: [host.oom, app.crash]
+    anchors: "killed by signal: Killed"
+    summary: "a DataLoader worker was killed, most likely by the OOM killer"
+    advice: "`dmesg -T | grep -i oom` confirms it. Use fewer workers or ask for more host memory; a Dataset that holds Python lists is copied into each worker as it is read."
+    example: "RuntimeError: DataLoader worker (pid 4121) is killed by signal: Killed."
+
+  - id: dataloader.terminated
+    cause: collective.peer-lost
+    role: symptom
+    strength: vague
+    anchors: ["killed by signal: Terminated", "killed by signal: Interrupt", "killed by signal: Hangup"]
+    summary: "a DataLoader worker was told to end"
+    example: "RuntimeError: DataLoader worker (pid 4121) is killed by signal: Terminated."
+
+  - id: dataloader.crashed
+    cause: app.crash
+    strength: generic
+    anchors: ["is killed by signal: ", "segmentation fault encountered in worker", "floating-point exception encountered in worker"]
+    summary: "a DataLoader worker crashed"
+    advice: "Run with num_workers=0 and PYTHONFAULTHANDLER=1 to see the place and the sample."
+    example: "RuntimeError: DataLoader worker (pid 4121) is killed by signal: Segmentation fault."
+
+  - id: dataloader.gone
+    cause: app.crash
+    strength: vague
+    candidates: [host.oom, host.shm, app.crash]
+    anchors: ["exited unexpectedly", "Pin memory thread exited", "BrokenProcessPool", "subprocesses has abruptly died"]
+    pattern: 'DataLoader worker|Pin memory|BrokenProcessPool: |abruptly died'
+    summary: "a worker process died without a word"
+    advice: "Run without workers to see the error. If there is none then, look for the OOM killer in `dmesg -T`, and at the size of /dev/shm."
+    example: "RuntimeError: DataLoader worker (pid(s) 4121, 4122) exited unexpectedly"

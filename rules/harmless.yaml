@@ -1,0 +1,200 @@
+# Lines that look alarming and are not a fault. Those with `precondition` explain a later, vague error.
+schema: 1
+rules:
+  - id: harmless.nccl-plugin
+    role: harmless
+    anchors: ["libnccl-net", "libnccl-tuner", "libnccl-profiler", "libnccl-gin", "libnccl-env", "Plugin: Failed to find", "Plugin: Could not find", "Plugin: No plugin found", "Plugin load returned", "Plugin load (lib"]
+    pattern: '(?i)no plugin|could not|cannot open|failed|returned'
+    unless: 'NCCL WARN|Error:|^\s*#?\d+\s|\[0x'
+    summary: "NCCL found no optional plugin, and uses its own code"
+    example: "NCCL INFO NET/Plugin : dlerror=libnccl-net.so: cannot open shared object file: No such file or directory"
+
+  - id: harmless.nccl-no-rdma
+    role: harmless
+    anchors: ["Failed to open libibverbs", "NET/IB : No device found", "Failed to open libmlx5", "libibverbs: Warning: couldn't", "NET/IB : Unable to open device", "Call to ibv_open_device failed", "Call to ibv_get_device_list failed", "NET/OFI Only EFA provider", "aws-ofi-nccl initialization failed", "NET/OFI No eligible providers", "Failed to initialize rdma protocol", "Failed to initialize sendrecv protocol"]
+    summary: "NCCL found no usable RDMA adapter, and falls back to sockets"
+    advice: "On a host with InfiniBand or EFA this costs speed: install rdma-core and pass /dev/infiniband to the container."
+    example: "misc/ibvwrap.cc:63 NCCL WARN Failed to open libibverbs.so[.1]"
+
+  - id: harmless.nccl-fallback
+    role: harmless
+    anchors: ["Could not enable P2P", "Got non-fatal async event", "GID table change", "client reregistration", ": wrong magic", "Cannot initialize CollNet", "is being ignored because", "Abort COMPLETE", "falling back to simple order", "Skipping nvlink detection", "Failed to open libgdrapi"]
+    summary: "NCCL took another way, or is tidying up"
+    example: "NCCL INFO Could not enable P2P between dev 0(=1000) and dev 1(=2000)"
+
+  - id: harmless.no-ipv6
+    role: harmless
+    anchors: ["Address family not supported", "hostname of the client socket cannot be retrieved", "The IPv6 network addresses of"]
+    unless: 'Error: |NCCL WARN|Name or service not known|failure in name resolution'
+    summary: "PyTorch tried IPv6 or a reverse look-up first, and goes on without"
+    example: "[W socket.cpp:464] [c10d] The server socket cannot be initialized on [::]:29500 (errno: 97 - Address family not supported by protocol)."
+
+  - id: harmless.agent-store
+    role: harmless
+    anchors: "is enabled so ignoring the error"
+    summary: "torchrun's agent already holds the port, as it should"
+    example: "[c10d] The server socket on 29500 has failed to bind. TORCHELASTIC_USE_AGENT_STORE is enabled so ignoring the error."
+
+  - id: warning.store-not-up
+    cause: net.unreachable
+    role: warning
+    anchors: "client socket has failed to connect to ["
+    pattern: 'connect to (?<peer>\S+) \((?:errno|system error): (?:99|111|22|10049)\b'
+    summary: "the store at {peer} was not listening yet"
+    example: "[W socket.cpp:697] [c10d] The client socket has failed to connect to [localhost]:29500 (errno: 99 - Cannot assign requested address)."
+
+  - id: warning.loopback-fallback
+    cause: net.interface
+    role: warning
+    precondition: true
+    anchors: "Unable to resolve hostname to a (local) address"
+    summary: "the host's name does not resolve, so gloo listens on the loopback address"
+    advice: "Set GLOO_SOCKET_IFNAME to the interface that reaches the other nodes."
+    example: "Warning: Unable to resolve hostname to a (local) address. Using the loopback address as fallback."
+
+  - id: harmless.loss-scale-step
+    role: harmless
+    anchors: ["OVERFLOW! Rank", "Gradient overflow.", "Overflow detected. Skipping", "gradient overflow detected", "Grad overflow on iteration", "overflow detected, setting loss scale"]
+    unless: '(?i)(?:reducing to|loss scale to|scale to):? (?:0\.\d|1(?:\.0)?\b(?![.\d])|[\d.]+e-\d)'
+    summary: "the loss scaler skipped a step and lowered its scale, as it is meant to"
+    example: "[deepspeed] OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768"
+
+  - id: harmless.tensorflow-registration
+    role: harmless
+    anchors: ["Unable to register cuDNN factory", "Unable to register cuFFT factory", "Unable to register cuBLAS factory", "computation placer already registered", "Could not find TensorRT", "libnvinfer", "Cannot dlopen some TensorRT", "NUMA node read from SysFS", "could not open file to read NUMA node", "Ignore above cudart dlerror"]
+    unless: 'ImportError|OSError'
+    summary: "TensorFlow prints this at every start, with or without a problem"
+    example: "E external/local_xla/xla/stream_executor/cuda/cuda_dnn.cc:9261] Unable to register cuDNN factory: Attempting to register factory for plugin cuDNN when one has already been registered"
+
+  - id: harmless.tensorflow-scratch
+    role: harmless
+    anchors: ["this is not a failure", "Garbage collection: deallocate free memory regions"]
+    summary: "TensorFlow found no room for a faster algorithm's scratch space, and used another"
+    example: "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0. The caller indicates that this is not a failure, but this may mean that there could be performance gains if more memory were available."
+
+  - id: harmless.end-of-data
+    role: harmless
+    anchors: ["OUT_OF_RANGE: End of sequence", "Out of range: End of sequence", "Error occurred when finalizing GeneratorDataset"]
+    summary: "TensorFlow reached the end of its data"
+    example: "Local rendezvous is aborting with status: OUT_OF_RANGE: End of sequence"
+
+  - id: warning.tensorflow-backs-off
+    cause: gpu.oom
+    role: warning
+    precondition: true
+    anchors: "from device: CUDA_ERROR_OUT_OF_MEMORY"
+    pattern: 'failed to allocate (?<size>[\d.]+\w+)'
+    unless: 'Error: '
+    summary: "TensorFlow or XLA could not reserve {size} of GPU memory, and asked for less"
+    advice: "See with `nvidia-smi` whether another process holds the GPU. TF_FORCE_GPU_ALLOW_GROWTH=true or XLA_PYTHON_CLIENT_PREALLOCATE=false reserves only what is used."
+    example: "failed to allocate 10.76G (11554717696 bytes) from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory"
+
+  - id: warning.library-not-loaded
+    cause: compat.library
+    role: warning
+    precondition: true
+    anchors: ["Could not load dynamic library", "Could not dlopen library"]
+    pattern: 'library ''(?<library>[^'']+)'''
+    unless: 'Error: '
+    summary: "TensorFlow could not load {library}"
+    advice: "Install the CUDA and cuDNN that this TensorFlow was built for: `pip install 'tensorflow[and-cuda]'` brings them."
+    example: "W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: cannot open shared object file: No such file or directory"
+
+  - id: warning.cpu-fallback
+    cause: gpu.not-visible
+    role: warning
+    precondition: true
+    anchors: ["Could not find cuda drivers on your machine", "No GPU/TPU found, falling back to CPU", "CUDA-enabled jaxlib is not installed", "Can't initialize NVML"]
+    summary: "the framework found no usable GPU driver"
+    example: "No GPU/TPU found, falling back to CPU. (Set TF_CPP_MIN_LOG_LEVEL=0 and rerun for more info.)"
+
+  - id: harmless.other-backend
+    role: harmless
+    anchors: "Unable to initialize backend '"
+    pattern: 'backend ''(?:tpu|rocm|tpu_driver|plugin|METAL)'
+    unless: 'RuntimeError'
+    summary: "JAX looked for an accelerator of another kind"
+    example: "Unable to initialize backend 'tpu': INTERNAL: Failed to open libtpu.so: libtpu.so: cannot open shared object file"
+
+  - id: harmless.cudnn-plan
+    role: harmless
+    anchors: "Plan failed with"
+    summary: "one cuDNN plan did not apply, and PyTorch took the next"
+    example: "UserWarning: Plan failed with a cudnnException: CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: cudnnFinalize Descriptor Failed cudnn_status: CUDNN_STATUS_NOT_SUPPORTED"
+
+  - id: harmless.teardown
+    role: harmless
+    anchors: ["destroy_process_group() was not called", "process group has NOT been destroyed", "driver shutting down", "leaked semaphore objects", "leaked shared_memory objects", "before all shared CUDA tensors released", "CUDA_ERROR_DEINITIALIZED"]
+    summary: "noise from a process on its way out"
+    example: "WARNING: destroy_process_group() was not called before program exit, which can leak resources."
+
+  - id: harmless.unknown-device
+    role: harmless
+    anchors: ["can potentially cause a hang", "can cause a hang if rank to GPU", "can cause the process to hang"]
+    summary: "PyTorch is guessing a device, or warning of an old kernel; nothing has hung"
+    example: "using GPU 0 to perform barrier as devices used by this process are currently unknown. This can potentially cause a hang if this rank to GPU mapping is incorrect."
+
+  - id: harmless.optional-build
+    role: harmless
+    anchors: ["async_io requires", "async_io: please install", "/compiler_compat/ld:", "/usr/bin/ld: warning", ".triton/autotune: No such file", "Failed to load image Python extension", "cannot find -laio", "cannot find -lcufile"]
+    summary: "an optional component is missing"
+    example: " [WARNING]  async_io requires the dev libaio .so object and headers but these were not found."
+
+  - id: harmless.mpi-fabric
+    role: harmless
+    anchors: ["error initializing an OpenFabrics device", "No OpenFabrics connection schemes", "unable to find any relevant network interfaces", "Read -1, expected"]
+    summary: "Open MPI could not use one transport, and takes another"
+    example: "WARNING: There was an error initializing an OpenFabrics device."
+
+  - id: warning.memory-pressure
+    cause: gpu.oom
+    role: warning
+    precondition: true
+    anchors: ["allocator cache flushes since last step", "ran out of memory, skipping batch", "attempting to recover from OOM", "OOM: Ran out of memory with exception", "failed, trying batch size", "expandable_segments: memory mapping failed with OOM"]
+    summary: "the GPU's memory is nearly full, and the job went on"
+    example: "[WARNING] 2 pytorch allocator cache flushes since last step."
+
+  - id: warning.small-shm
+    cause: host.shm
+    role: warning
+    precondition: true
+    anchors: ["SHMEM allocation limit is set to the default", "instead of /dev/shm because"]
+    summary: "/dev/shm is small"
+    example: "NOTE: The SHMEM allocation limit is set to the default of 64MB.  This may be"
+
+  - id: warning.low-memlock
+    cause: net.memlock
+    role: warning
+    precondition: true
+    anchors: "RLIMIT_MEMLOCK is"
+    pattern: 'RLIMIT_MEMLOCK is (?<limit>\d+) bytes'
+    summary: "only {limit} bytes may be locked, too few for RDMA"
+    example: "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes."
+
+  - id: warning.retry
+    role: warning
+    anchors: ["retrying", "will retry", "will be retried", "trying again in"]
+    pattern: '(?i)error|fail|refused|timed out|timeout|reset|unreachable|no route'
+    unless: '^[\w.]+(?:Error|Exception): |(?i:not retrying|giving up|fork: retry)'
+    summary: "something failed and was tried again"
+    example: "NCCL INFO Call to connect returned Connection refused, retrying"
+
+  - id: warning.tracker
+    role: warning
+    anchors: ["wandb: Network error", "wandb: ERROR", "wandb: WARNING"]
+    summary: "the experiment tracker had trouble of its own"
+    example: "wandb: Network error (ConnectionError), entering retry loop."
+
+  # PyTorch reports a driver or a GPU that it cannot use only as a warning, so those go on.
+  - id: echo.python-warning
+    role: ignore
+    anchors: "Warning: "
+    pattern: '\b[A-Z][A-Za-z]+Warning: '
+    unless: 'CUDA initialization|(?i:cuda capability)|Error detected in'
+    example: "loader.py:41: UserWarning: Too many open files may follow from this many workers"
+
+  - id: echo.nccl-info
+    role: ignore
+    anchors: ["NCCL INFO NET/", "NCCL INFO RAS", "NCCL INFO Topology", "NCCL INFO Could not", "NCCL INFO Failed to", "NCCL INFO dl", "NCCL INFO ncclOsDl"]
+    unless: 'NCCL WARN|Error: '
+    example: "NCCL INFO RAS failed to establish a client listening socket at localhost:28028: Address already in use"

@@ -1,0 +1,152 @@
+# The host's memory, disks and limits, and crashes.
+schema: 1
+rules:
+  - id: host.shm-full
+    cause: host.shm
+    anchors: ["No space left on device", "Not enough space in /dev/shm", "Insufficient space in /dev/shm"]
+    pattern: '/dev/shm|(?i:shared.memory|\bshm)|NCCL WARN|/psm_'
+    summary: "/dev/shm is full"
+    example: "OSError: [Errno 28] No space left on device: '/dev/shm/cache-3'"
+
+  - id: host.shm-full-in-traceback
+    cause: host.shm
+    anchors: "No space left on device"
+    within: 'multiprocessing/(?:synchronize|shared_memory|heap)\.py|_share_(?:fd|filename)|_new_shared|SemLock|Last error:\s*\z'
+    summary: "/dev/shm is full"
+    example: "  File \"multiprocessing/synchronize.py\", line 57, in __init__\nOSError: [Errno 28] No space left on device"
+
+  - id: host.watch-limit
+    cause: host.limit
+    anchors: ["inotify watch limit reached", "inotify instance limit reached"]
+    summary: "the limit on inotify watches was reached"
+    advice: "Raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl."
+    example: "OSError: [Errno 28] inotify watch limit reached"
+
+  - id: host.disk-full
+    cause: host.disk-full
+    anchors: ["No space left on device", "Disk quota exceeded", "Not enough disk space", "database or disk is full", "OutOfDiskError", "not enough space on the disk", "[Errno 27] File too large"]
+    pattern: '(?:device|exceeded): ''(?<path>[^'']+)''|$'
+    summary: ["there is no space or quota left for {path}", "a disk or a quota is full"]
+    advice:
+      - "`df -h {path}`, `df -i` and `quota -s` show what ran out."
+      - "Keep fewer checkpoints, and move caches off small disks with TMPDIR, HF_HOME and TRITON_CACHE_DIR."
+    example:
+      - "OSError: [Errno 28] No space left on device: 'out/step-900.pt'"
+      - "ResourceExhaustedError: out/ckpt-9.data; Disk quota exceeded"
+
+  - id: host.open-files
+    cause: host.limit
+    anchors: "Too many open files"
+    summary: "the process reached its limit of open files"
+    advice: "Raise it with `ulimit -n 65536`. If `ls /proc/PID/fd | wc -l` keeps growing, something is never closed."
+    example: "OSError: [Errno 24] Too many open files"
+
+  - id: host.threads
+    cause: host.limit
+    anchors: ["can't start new thread", "Resource temporarily unavailable", "Thread creation failed", "pthread_create failed", "pthread_create() failed", "RLIMIT_NPROC", "Cannot allocate thread", "Cannot create thread", "failed to spawn thread"]
+    pattern: '(?i)thread|fork|RLIMIT_NPROC|what\(\)|(?:Runtime|BlockingIO)Error: (?:\[Errno 11\] )?Resource temporarily unavailable$'
+    summary: "no more threads or processes could be started"
+    advice: "Set OMP_NUM_THREADS low, and use fewer workers; or raise `ulimit -u` and the container's pids limit."
+    example:
+      - "RuntimeError: can't start new thread"
+      - "libgomp: Thread creation failed: Resource temporarily unavailable"
+
+  - id: host.out-of-memory
+    cause: host.oom
+    anchors: ["Cannot allocate memory", "can't allocate memory", "DefaultCPUAllocator: not enough memory", "MemoryError", "std::bad_alloc", "paging file is too small", "Out of memory allocating", "memory allocation of "]
+    pattern: '(?:allocate|allocating|allocation of) (?<size>\d[\d.]* \w+)(?: failed)?|(?:\b|Array|Arrow)MemoryError(?::|$)|bad_alloc|paging file|allocate memory(?!.*tried to allocate)'
+    unless: 'static TLS|cuda_malloc|rmm'
+    summary: ["the host had no memory left for {size} more", "the host had no memory left"]
+    example:
+      - "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate 68719476736 bytes. Error code 12 (Cannot allocate memory)"
+      - "MemoryError"
+
+  - id: host.storage
+    cause: host.io
+    anchors: ["Input/output error", "Stale file handle", "Stale NFS file handle", "Transport endpoint is not connected", "after transport endpoint shutdown", "Remote I/O error", "Structure needs cleaning", "Read-only file system", "No locks available"]
+    pattern: '(?<why>Input/output error|Stale \w+ ?\w* handle|Remote I/O error|Structure needs cleaning|Read-only file system|No locks available|[Tt]ransport endpoint [\w ]+\w)(?:: ''(?<path>[^'']+)'')?'
+    unless: 'NCCL|gloo|c10d|getpeername'
+    summary: ["the file system failed on {path}: {why}", "the file system failed: {why}"]
+    example: "OSError: [Errno 116] Stale file handle: 'data/shard-0041.tar'"
+
+  - id: crash.bus-error-in-shm
+    cause: host.shm
+    uncertain: true
+    candidates: [host.shm, host.io]
+    anchors: ["nonexistent physical address", "Non-existant physical address"]
+    summary: "a process touched mapped memory that has nothing behind it (SIGBUS), as when /dev/shm is full"
+    example: "Caught signal 7 (Bus error: nonexistent physical address)"
+
+  - id: crash.bus-error-in-nccl
+    cause: host.shm
+    anchors: ["libnccl.so", "ncclShm", "shmSetup", "shmOpen", "shm_broadcast.py"]
+    within: 'Bus error|SIGBUS'
+    summary: "a process died of SIGBUS while it set up shared memory: /dev/shm is too small"
+    example: "Signal: Bus error (7)\n 2 /usr/lib/libnccl.so.2(+0x4f2a1)"
+
+  - id: crash.bus-error-after-nccl
+    cause: host.shm
+    uncertain: true
+    event: crash
+    anchors: "Bus error"
+    within: 'NCCL (?:INFO|version)|DataLoader'
+    summary: "a process died of SIGBUS beside NCCL or a DataLoader, as happens when /dev/shm is too small"
+    example: "NCCL INFO Channel 00 : 0[0] -> 1[1] via SHM/direct/direct\nBus error (core dumped)"
+
+  - id: crash.bus-error
+    cause: app.crash
+    strength: generic
+    uncertain: true
+    event: crash
+    candidates: [host.shm, host.io, app.crash]
+    anchors: "Bus error"
+    pattern: 'Bus error'
+    summary: "a process died of SIGBUS"
+    advice: "It touched a mapped file that has nothing behind it: check `df -h /dev/shm`, and whether a mapped data set or library was changed or lost."
+    example: "Bus error (core dumped)"
+
+  - id: crash.cpu-instruction
+    cause: app.crash
+    strength: generic
+    event: crash
+    anchors: "Illegal instruction"
+    pattern: 'Illegal instruction(?:\s*\(|\s*$|\s{2})'
+    summary: "a process ran an instruction that this CPU does not have (SIGILL)"
+    advice: "A library was built for a newer CPU, often for AVX2 or AVX-512: rebuild it here, or clear caches of extensions built on another node."
+    example: "Illegal instruction (core dumped)"
+
+  - id: crash.fatal-signal
+    cause: app.crash
+    strength: generic
+    event: crash
+    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received", "Floating point exception", "Segfault encountered", "Windows fatal exception", "double free or corruption", "free(): invalid", "corrupted double-linked list", "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ", "stack smashing detected", "free(): double free"]
+    pattern: '(?<what>Segmentation fault|Floating point exception|SIGSEGV|Segfault|double free|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
+    summary: ["a process crashed: {what}", "a process corrupted its heap, and crashed"]
+    advice: "PYTHONFAULTHANDLER=1 prints the Python line, and `gdb -ex run --args python ...` the library. Suspect an extension built for another version first."
+    example:
+      - "Fatal Python error: Segmentation fault"
+      - "train.sh: line 9: 4121 Segmentation fault      (core dumped) python train.py"
+
+  # An abort is how a C++ error ends a process, and the line that gives the error says more.
+  - id: crash.abort
+    cause: app.crash
+    role: symptom
+    strength: vague
+    event: crash
+    anchors: ["terminate called", "Fatal Python error: Aborted", "Aborted (core dumped)", " Aborted   ", "SIGABRT received", "Signal: Aborted"]
+    summary: "a process aborted"
+    example:
+      - "terminate called without an active exception"
+      - "Aborted (core dumped)"
+
+  - id: crash.killed
+    cause: app.crash
+    strength: generic
+    uncertain: true
+    event: crash
+    candidates: [host.oom, app.crash]
+    anchors: "Killed"
+    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$'
+    summary: "a process was killed (SIGKILL), most often by the OOM killer"
+    advice: "`dmesg -T | grep -i 'killed process'` on that host decides. If it is there, ask for more host memory or use less."
+    example: ["Killed", "train.sh: line 9: 4121 Killed                  python train.py"]

@@ -1,0 +1,254 @@
+# The kernel log, nvidia-smi, DCGM and the fabric manager.
+schema: 1
+rules:
+  - id: kernel.xid
+    lookup: xid
+    event: kernel
+    anchors: "NVRM: Xid"
+    pattern: 'Xid \((?:PCI:)?(?<pci>[0-9a-fA-F:.]+)[^)]*\): (?<xid>\d+),? ?(?:pid=(?<pid>\d+))?(?<detail>.*)'
+    summary: "Xid {xid} on the GPU at {pci}: {meaning}"
+    example:
+      - "NVRM: Xid (PCI:0000:01:00): 79, GPU has fallen off the bus."
+      - "NVRM: Xid (PCI:0000:01:00 GPU-I:05 GPU-CI:00): 94, pid=71, Contained: SM (0x1). RST: No, D-RST: No"
+      - "NVRM: Xid (0000:03:00): 14, Channel 00000001"
+
+  - id: monitor.xid
+    lookup: xid
+    anchors: ["XidCriticalError", "XID error", "Detected XID", "XID_ERRORS"]
+    pattern: '(?i)XidCriticalError: Xid=(?<xid>\d+)|XID error:? (?:code )?(?<xid>\d+)|Detected XID:? (?<xid>\d+)|XID_ERRORS\{[^}]*\} (?<xid>[1-9]\d*)'
+    unless: '(?i)skipping|ignor'
+    summary: "Xid {xid}: {meaning}"
+    example: "XidCriticalError: Xid=48 on Device=GPU-5f1c; marking device as unhealthy."
+
+  - id: kernel.sxid-fatal
+    cause: gpu.nvlink
+    strength: decisive
+    sticky: true
+    event: kernel
+    anchors: "SXid (PCI"
+    pattern: 'SXid \(PCI:(?<pci>[^)]+)\): (?<sxid>\d+), Fatal,? ?(?<detail>.*)'
+    summary: "fatal NVSwitch error (SXid {sxid}) at {pci}"
+    example: "nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 30 LTSSM Fault Up"
+
+  - id: kernel.sxid
+    cause: gpu.nvlink
+    role: warning
+    precondition: true
+    event: kernel
+    anchors: "SXid (PCI"
+    pattern: 'SXid \(PCI:(?<pci>[^)]+)\): (?<sxid>\d+), Non-fatal'
+    summary: "non-fatal NVSwitch error (SXid {sxid}) at {pci}"
+    example: "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32 egress non-posted PRIV error"
+
+  - id: kernel.gpu-off-bus
+    cause: gpu.lost
+    strength: decisive
+    sticky: true
+    event: kernel
+    anchors: ["fallen off the bus", "Timeout waiting for RPC from GSP", "GPU crash dump has been created", "NV_ERR_GPU_IS_LOST", "GPU lost from the bus"]
+    summary: "the driver lost contact with a GPU"
+    example: "NVRM: GPU 0000:91:00.0: GPU has fallen off the bus."
+
+  - id: kernel.adapter-init
+    cause: gpu.lost
+    strength: generic
+    uncertain: true
+    event: kernel
+    candidates: [gpu.lost, gpu.not-visible, compat.driver]
+    anchors: ["RmInitAdapter failed", "rm_init_adapter failed"]
+    summary: "the driver could not initialise a GPU"
+    advice: "Reboot the host. If the GPU still does not come up, have its seating, its power and the driver's support for it checked."
+    example: "NVRM: GPU 0000:3b:00.0: RmInitAdapter failed! (0x25:0x65:1457)"
+
+  - id: kernel.api-mismatch
+    cause: compat.driver
+    anchors: ["NVRM: API mismatch", "Driver/library version mismatch", "LibRmVersionMismatch", "LIB_RM_VERSION_MISMATCH", "RM has detected an NVML/RM version mismatch", "does not match DSO version"]
+    pattern: '(?:client has the version (?<client>[\d.]*\d)|DSO version (?<client>[\d.]*\d)|[Mm]ismatch|MISMATCH)(?:.*client has the version (?<client>[\d.]*\d))?'
+    summary:
+      - "the driver's user library ({client}) and its kernel module differ in version"
+      - "the driver's user library and its kernel module differ in version"
+    advice:
+      - "The driver was probably upgraded while the old module stayed loaded: reboot the host."
+      - "If it persists, compare /proc/driver/nvidia/version with the libcuda.so and libnvidia-ml.so that `ldconfig -p` lists."
+    example:
+      - "Failed to initialize NVML: Driver/library version mismatch"
+      - "NVRM: API mismatch: the client has the version 535.104.05, but"
+
+  - id: kernel.gpu-power
+    cause: gpu.thermal
+    strength: decisive
+    anchors: ["does not have the necessary power cables", "insufficient external power", "has overheated", "over temperature range", "critical temperature reached", "thermal shutdown", "GPU overtemp", "temperature exceeds shutdown"]
+    summary: "a GPU or its host overheated, or lacks power"
+    example: "NVRM: GPU 0000:41:00.0: GPU does not have the necessary power cables connected."
+
+  - id: kernel.oom-killer
+    cause: host.oom
+    strength: decisive
+    event: kernel
+    anchors: ["ut of memory: Kill", "invoked oom-killer", "oom-kill:constraint", "oom_reaper: reaped", "killed by the OOM killer", "due to memory pressure for"]
+    pattern: 'Kill(?:ed)? process (?<pid>\d+) \((?<name>[^)]+)\)(?:.*anon-rss:(?<rss>\d+kB))?|oom.kill|oom_reaper|OOM killer|Killed \S+ due to'
+    summary:
+      - "the kernel's OOM killer ended {name} (pid {pid}), which held {rss} of host memory"
+      - "the kernel's OOM killer ended a process: the host or its cgroup ran out of memory"
+    example:
+      - "Memory cgroup out of memory: Killed process 4121 (python3) total-vm:9120kB, anon-rss:8120kB, file-rss:0kB"
+      - "pt_main_thread invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0, oom_score_adj=0"
+
+  - id: kernel.segfault
+    cause: app.crash
+    strength: generic
+    event: kernel
+    anchors: ["]: segfault at", "general protection fault ip", "trap invalid opcode"]
+    pattern: '(?<name>[\w.-]+)\[(?<pid>\d+)\]:? (?:segfault|general|trap)(?:.* in (?<library>[^\s\[]+))?'
+    summary: ["{name} (pid {pid}) crashed in {library}", "{name} (pid {pid}) crashed"]
+    example: "python[2210]: segfault at 0 ip 00007f10 sp 00007ffc error 4 in libc.so.6[7f10+195000]"
+
+  - id: kernel.iommu-fault
+    cause: net.p2p
+    event: kernel
+    anchors: ["IO_PAGE_FAULT", "DMAR: [DMA "]
+    pattern: 'nvidia .*IO_PAGE_FAULT|AMD-Vi: Event logged \[IO_PAGE_FAULT|DMAR: \[DMA \w+.*fault addr'
+    summary: "the IOMMU refused a device's direct memory access"
+    example: "nvidia 0000:41:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000f address=0x3f139068 flags=0x0020]"
+
+  - id: kernel.storage
+    cause: host.io
+    event: kernel
+    anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev", "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only", "This client was evicted by"]
+    pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)'
+    summary: ["the file server {server} stopped serving this host", "the kernel reported a storage error"]
+    example: "nfs: server filer2 not responding, still trying"
+
+  - id: kernel.rdma-link
+    cause: net.ib
+    role: warning
+    precondition: true
+    event: kernel
+    anchors: ["Link down", "health compromised"]
+    pattern: 'mlx\d_core (?<pci>\S+?):? .*(?:Link down|health compromised)'
+    summary: "the network adapter at {pci} lost its link"
+    example: "mlx5_core 0000:5e:00.0 ibp94s0: Link down"
+
+  - id: kernel.pcie-fatal
+    cause: gpu.lost
+    role: warning
+    precondition: true
+    event: kernel
+    anchors: ["severity=Uncorrect"]
+    summary: "uncorrected PCIe error"
+    example: "pcieport 0000:00:03.1: PCIe Bus Error: severity=Uncorrected (Fatal), type=Transaction Layer"
+
+  - id: nvml.gpu-lost
+    cause: gpu.lost
+    strength: decisive
+    sticky: true
+    anchors: ["GPU is lost", "NVMLError_GpuIsLost", "NVML_ERROR_GPU_IS_LOST", "Unable to determine the device handle", "GPU requires reset", "NVMLError_ResetRequired", "Reboot the system to recover this GPU"]
+    pattern: 'handle for (?i:GPU) ?(?:\d+: )?(?<pci>[0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]*\d)|handle for|(?i:is.?lost|reset)|Reboot'
+    summary: ["the GPU at {pci} no longer answers", "a GPU is lost or needs a reset"]
+    example:
+      - "Unable to determine the device handle for GPU0000:91:00.0: Unknown Error"
+      - "nvmlDeviceGetHandleByIndex(3) failed: GPU is lost"
+
+  - id: smi.err-row
+    cause: gpu.lost
+    strength: generic
+    uncertain: true
+    anchors: "ERR! "
+    pattern: '^\|\s*ERR!\s.*ERR!'
+    summary: "nvidia-smi can no longer read a GPU's sensors"
+    example: "|ERR!  ERR! ERR!    ERR! / ERR! |      0MiB / 81559MiB |    ERR!      Default |"
+
+  - id: smi.remap-failure
+    cause: gpu.ecc
+    strength: decisive
+    anchors: ["Remapping Failure Occurred", "SRAM Threshold Exceeded"]
+    pattern: '(?<what>Remapping Failure Occurred|SRAM Threshold Exceeded)\s*: Yes'
+    summary: "a GPU's memory cannot be repaired ({what})"
+    advice: "This is a ground for replacement: take the GPU out of service."
+    example: "        Remapping Failure Occurred        : Yes"
+
+  - id: smi.volatile-uncorrectable
+    cause: gpu.ecc
+    anchors: ["DRAM Uncorrectable", "SRAM Uncorrectable"]
+    pattern: '(?<memory>[DS]RAM) Uncorrectable[\w -]*: (?<errors>[1-9]\d*)'
+    within: '(?s)Volatile(?!.*Aggregate)'
+    summary: "a GPU counts {errors} uncorrectable {memory} errors since its driver was loaded"
+    example: "        Volatile\n            DRAM Uncorrectable            : 2"
+
+  - id: smi.repair-pending
+    cause: gpu.ecc
+    role: warning
+    precondition: true
+    anchors: ["  : Yes"]
+    pattern: '^\s*Pending(?: Page Blacklist)?\s*: Yes'
+    summary: "a repair of a GPU's memory waits for a reset"
+    example: "        Pending                           : Yes"
+
+  - id: smi.thermal-slowdown
+    cause: gpu.thermal
+    anchors: ["HW Thermal Slowdown", "HW Power Brake Slowdown"]
+    pattern: '(?<what>HW [\w ]+ Slowdown)\s*: Active'
+    summary: "a GPU is protecting itself ({what})"
+    example: "            HW Thermal Slowdown           : Active"
+
+  - id: dcgm.ecc
+    cause: gpu.ecc
+    strength: decisive
+    anchors: ["volatile double-bit ECC error", "uncorrectable memory errors", "row remapping failed", "uncorrectable remapped rows", "had an uncontained error", "double bit ECC error", "double-bit ECC error"]
+    unless: '(?i)\b(?:0|no) (?:volatile|double|uncorr)|errors?\W*:? 0\b'
+    summary: "a GPU had uncorrectable memory errors"
+    example: "Detected 1 volatile double-bit ECC error(s) in GPU 3."
+
+  - id: dcgm.thermal
+    cause: gpu.thermal
+    anchors: ["due to thermal violation", "due to power violation", "Thermal violations totaling", "exceeded user-specified maximum allowed temperature"]
+    summary: "a GPU was throttled for heat or power"
+    example: "Detected clock throttling due to thermal violation in GPU 2."
+
+  - id: fabric.fatal
+    cause: gpu.nvlink
+    strength: decisive
+    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch", "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train", "all links are inActive"]
+    pattern: '(?i)nvswitch|nvlink'
+    unless: '(?i)non.?fatal'
+    summary: "an NVLink or NVSwitch has failed"
+    example:
+      - "detected NVSwitch fatal error 20034 on fid 0 on NVSwitch pci bus id 00000000:05:00.0"
+      - "GPU 4's NvLink link 7 is currently down"
+
+  - id: fabric.version
+    cause: compat.driver
+    anchors: ["don't match with driver version", "doesn't match with driver version"]
+    summary: "the fabric manager and the driver differ in version"
+    advice: "Install the nvidia-fabricmanager package of exactly the driver's version, and restart its service."
+    example: "fabric manager NVIDIA GPU driver interface version 535.54.03 don't match with driver version 535.86.10."
+
+  - id: nvml.container-lost-access
+    cause: gpu.not-visible
+    anchors: ["Failed to initialize NVML: Unknown Error", "Failed to initialize NVML: GPU access blocked", "Failed to initialize NVML: Insufficient Perm"]
+    summary: "the process is not allowed to reach the GPUs"
+    advice: "If nvidia-smi works on the host, the container lost its device permissions, as happens on `systemctl daemon-reload`: recreate it."
+    example: "Failed to initialize NVML: Unknown Error"
+
+  - id: nvml.no-driver
+    cause: gpu.not-visible
+    anchors: ["communicate with the NVIDIA driver", "No devices were found", "Driver Not Loaded", "NVMLError_DriverNotLoaded", "NVML Shared Library Not Found", "NVIDIA Driver was not detected", "Module nvidia not found", "could not insert 'nvidia", "couldn't find libnvidia-ml.so"]
+    summary: "no NVIDIA driver or GPU can be reached"
+    advice:
+      - "On the host, `lsmod | grep nvidia` shows whether the module is loaded; a kernel upgrade or Secure Boot can leave it out."
+      - "A container needs `--gpus all` (Docker), `--nv` (Apptainer) or a `nvidia.com/gpu` limit (Kubernetes)."
+    example: "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
+
+  - id: container.cuda-requirement
+    cause: compat.driver
+    anchors: ["unsatisfied condition: cuda", "built for NVIDIA Driver Release"]
+    pattern: 'condition: cuda>=(?<needs>[\d.]*\d)|ERROR: This container was built'
+    summary: ["the image needs a driver for CUDA {needs} or later", "the image needs a newer driver than the host has"]
+    example: "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4, please update your driver"
+
+  - id: container.no-runtime
+    cause: gpu.not-visible
+    anchors: ["could not select device driver", "nvidia-container-cli: initialization error", "nvidia-container-cli: device error", "invalid runtime name: nvidia", "unresolvable CDI devices"]
+    summary: "the container runtime cannot hand GPUs to the container"
+    advice: "Check that nvidia-smi works on the host, install the NVIDIA Container Toolkit, and run `nvidia-ctk runtime configure`."
+    example: 'docker: Error response from daemon: could not select device driver "" with capabilities: [[gpu]].'

@@ -1,0 +1,92 @@
+# Libraries that are missing, shadowed or of the wrong version.
+schema: 1
+rules:
+  - id: library.driver-missing
+    cause: gpu.not-visible
+    anchors: ["libcuda.so", "libnvidia-ml.so"]
+    pattern: '(?<library>lib(?:cuda|nvidia-ml)\.so[.\d]*):? (?:cannot open shared|cannot found|not found)'
+    summary: "{library}, which comes with the driver, is not there"
+    advice: "Run on a host with the NVIDIA driver, and give a container the GPUs: `--gpus all` (Docker) or `--nv` (Apptainer)."
+    example: "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"
+
+  - id: library.driver-symbol
+    cause: compat.driver
+    anchors: ["undefined symbol: nvml", "undefined symbol: cu", "Can't find nvml", "Can't find cu"]
+    pattern: '(?:undefined symbol:|Can''t find) (?<symbol>(?:nvml|cu)[A-Z]\w+)'
+    summary: "the driver is too old to have {symbol}"
+    example: "AttributeError: libnvidia-ml.so.1: undefined symbol: nvmlDeviceGetComputeRunningProcesses_v2"
+
+  - id: library.missing
+    cause: compat.library
+    anchors: ["cannot open shared object file", "not found in the system path", "Could not load library", "Unable to load any of", "Could not locate ", "failed to open libnvrtc", "is not found or cannot be loaded"]
+    pattern: '(?<library>(?:lib)?(?:nccl|cu(?:d|b|f|r|s|p|t)|nv|npp|torch|c10|mpi|transformer_engine)[\w.*\[\]+-]*\.(?:so|dll)[\d.]*?)(?![\d]|\.\d)'
+    summary: "the library {library} cannot be found"
+    advice:
+      - "Install the package that has {library} at exactly that version, or add its folder to LD_LIBRARY_PATH."
+      - "If an extension asks for it, the extension was built for another CUDA than the framework: install a matching build."
+    example:
+      - "ImportError: libnccl.so.2: cannot open shared object file: No such file or directory"
+      - "Could not load library libcudnn_cnn_infer.so.8. Error: libnvrtc.so: cannot open shared object file"
+
+  - id: library.symbol
+    cause: compat.library
+    anchors: ["undefined symbol", "not defined in file", "Cannot load symbol", "' not found (required by", "Could not load symbol"]
+    pattern: 'undefined symbol: (?<symbol>\w+)|symbol (?<symbol>\w+),? version|load symbol (?<symbol>\w+)|version `(?<symbol>[^'']+)'' not found'
+    unless: '(?i)\bwarn|INFO'
+    summary: "the library that was loaded lacks {symbol}: it is not the version that its user was built for"
+    advice:
+      - "An older copy probably comes first on LD_LIBRARY_PATH or in LD_PRELOAD: try without them. `firstfault doctor --python PATH` shows what the loader picks."
+      - "Rebuild extensions such as flash-attn and apex after each change of framework version."
+    example: "ImportError: libtorch_cuda.so: undefined symbol: ncclCommRegister"
+
+  - id: library.cudnn-version
+    cause: compat.library
+    anchors: ["Loaded runtime CuDNN library", "cuDNN version incompatibility", "cuDNN version mismatch", "SUBLIBRARY_VERSION_MISMATCH", "SUBLIBRARY_LOADING_FAILED", "CUDNN_STATUS_VERSION_MISMATCH"]
+    pattern: 'library: (?<found>[\d.]*\d).*compiled with:? (?<built>[\d.]*\d)|against (?<built>\([^)]+\)).*runtime version (?<found>\([^)]+\))|$'
+    summary: ["cuDNN {found} was loaded, but the framework was built for {built}", "the cuDNN that was loaded is not the one that the framework was built for"]
+    advice: "Take other copies of cuDNN off LD_LIBRARY_PATH, or install the version that the framework was built for."
+    example: "Loaded runtime CuDNN library: 8.1.0 but source was compiled with: 8.6.0."
+
+  - id: library.toolkit-version
+    cause: compat.library
+    anchors: ["mismatches the version that was used to compile", "does not match the version torch was compiled with", "compiled with different CUDA", "does not match the version used to compile", "Outdated CUDA installation found", "which is newer. The copy of", "must be at least as new as the version against which", "CUDAMismatchException", "is incompatible with jaxlib", "torchvision::nms does not exist", "Couldn't load custom C++ ops"]
+    summary: "two parts of the installation were built for different versions of CUDA or the framework"
+    advice: "Install them together for one CUDA version. To compile extensions, CUDA_HOME must hold the toolkit that torch.version.cuda names."
+    example: "Exception: Installed CUDA version 11.8 does not match the version torch was compiled with 12.1"
+
+  - id: library.toolkit-missing
+    cause: compat.library
+    anchors: ["libdevice not found", "CUDA_HOME environment variable is not set", "CUDA_HOME does not exist", "Couldn't invoke ptxas", "No PTX compilation provider", "Failed to launch ptxas", "CUDA Setup failed despite", "Unable to load cu", "Unable to load NCCL", "Failed to load NCCL library"]
+    unless: '(?i)\bwarning\b|Relying on driver'
+    summary: "a part of the CUDA toolkit cannot be found"
+    advice: "Install the toolkit, and point CUDA_HOME at it; for TensorFlow and JAX, XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
+    example: "InternalError: libdevice not found at ./libdevice.10.bc"
+
+  - id: library.built-without
+    cause: compat.library
+    anchors: ["Torch not compiled with CUDA enabled", "doesn't have NCCL built in", "has not been built", "not compiled with NCCL", "Not compiled with GPU support"]
+    pattern: 'compiled with|NCCL built|Horovod|horovod'
+    candidates: [compat.library, gpu.not-visible]
+    summary: "this build of the framework has no CUDA or NCCL support"
+    advice: "Install its CUDA build. On Windows and macOS there is no NCCL: use the gloo backend."
+    example: "RuntimeError: Distributed package doesn't have NCCL built in"
+
+  - id: library.gpus-skipped
+    cause: compat.library
+    strength: generic
+    anchors: "Cannot dlopen some GPU libraries"
+    summary: "TensorFlow lacks a CUDA library, and so uses no GPU"
+    advice: "`pip install 'tensorflow[and-cuda]'` brings the matching libraries. TF_CPP_MAX_VLOG_LEVEL=3 names the one that is missing."
+    example: "Cannot dlopen some GPU libraries. Please make sure the missing libraries mentioned above are installed properly"
+
+  - id: library.workspace
+    cause: gpu.oom
+    strength: generic
+    candidates: [gpu.oom, cuda.assert]
+    anchors: ["_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED", "DEVICE_ALLOCATION_FAILED"]
+    pattern: '(?<status>CU\w+_FAILED)'
+    summary: "a CUDA library found no GPU memory for its workspace ({status})"
+    advice:
+      - "It allocates outside the framework's cache: make the micro-batch smaller, and see with `nvidia-smi` what else holds the GPU."
+      - "If memory is plentiful, an earlier index error is showing late: run with CUDA_LAUNCH_BLOCKING=1."
+    example: "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"

@@ -1,0 +1,255 @@
+# Slurm, PBS, LSF, Grid Engine, Kubernetes, Ray, clouds, and signals from a person.
+schema: 1
+rules:
+  - id: slurm.time-limit
+    cause: sched.time-limit
+    strength: decisive
+    event: final
+    anchors: ["DUE TO TIME LIMIT", "has exceeded its time limit", "Time limit exhausted"]
+    pattern: '(?:JOB|STEP|Job) (?<job>\d+)|^'
+    summary: "Slurm ended the job at its time limit"
+    advice:
+      - "Resume from the last checkpoint, or raise `--time`."
+      - "`#SBATCH --signal=USR1@120` warns the job two minutes ahead, in time to save."
+    example: "slurmstepd: error: *** JOB 812 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 DUE TO TIME LIMIT ***"
+
+  - id: slurm.preempted
+    cause: sched.preempted
+    strength: decisive
+    event: final
+    anchors: ["DUE TO PREEMPTION", "DUE TO JOB REQUEUE"]
+    pattern: 'DUE TO (?:(?<preempted>PREEMPTION)|JOB REQUEUE)'
+    summary: ["Slurm ended the job due to {preempted}", "Slurm requeued the job"]
+    advice: "Resume from the last checkpoint. With `--requeue` Slurm starts the job again by itself, and saving on SIGTERM loses less."
+    example: "slurmstepd: error: *** STEP 812.0 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 DUE TO PREEMPTION ***"
+
+  - id: slurm.node-failure
+    cause: sched.node-fail
+    strength: decisive
+    event: final
+    anchors: ["Node failure on", "on failed node"]
+    pattern: '(?:Node failure on|Killing \S+ on failed node) (?<host>[\w.\[\],-]+)'
+    summary: "Slurm lost the node {host}"
+    advice: "Resume with `--exclude={host}`. `scontrol show node {host}` gives the reason."
+    example: "srun: error: Node failure on gpu12"
+
+  # The host in this line is the one that printed it, not the one that failed.
+  - id: slurm.node-failure-notice
+    cause: sched.node-fail
+    event: final
+    anchors: "DUE TO NODE FAIL"
+    summary: "Slurm ended the job because one of its nodes failed"
+    example: "slurmstepd: error: *** JOB 812 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ***"
+
+  - id: slurm.oom
+    cause: host.oom
+    strength: decisive
+    event: final
+    anchors: ["oom-kill event", "oom_kill event", ": Out Of Memory", "exceeded memory limit", "Exceeded job memory limit", "Exceeded step memory limit", "exceeded virtual memory limit"]
+    pattern: 'error: (?<host>[\w.-]+): (?:task (?<task>\d+)|tasks [\d,-]+): Out Of Memory|Detected [1-9]\d* oom.kill|xceeded (?:\w+ )?memory limit'
+    summary:
+      - "a task on {host} was killed for using more host memory than the job was given"
+      - "a process was killed for using more host memory than the job was given"
+    advice:
+      - "This is the host's memory, not the GPU's. Raise `--mem` or `--mem-per-cpu`; `sacct -j JOB -o MaxRSS,ReqMem` shows the peak."
+      - "Or use less: fewer DataLoader workers, and do not load a whole checkpoint in every rank."
+    example:
+      - "slurmstepd: error: Detected 1 oom_kill event in StepId=812.0. Some of the step tasks have been OOM Killed."
+      - "srun: error: gpu07: task 2: Out Of Memory"
+
+  - id: slurm.step-after-failure
+    cause: collective.peer-lost
+    role: symptom
+    strength: vague
+    anchors: ["DUE TO TASK FAILURE", "STEPD TERMINATED ON"]
+    summary: "Slurm ended the step after one of its tasks failed or would not end"
+    example: "error: *** STEP 812.0 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 DUE TO TASK FAILURE ***"
+
+  - id: slurm.job-cancelled
+    cause: sched.cancelled
+    event: final
+    anchors: " CANCELLED AT "
+    pattern: '\*\*\* JOB (?<job>\d+)'
+    summary: "job {job} was cancelled"
+    advice: "`sacct -j {job} -o State%30` shows who cancelled it."
+    example: "slurmstepd: error: *** JOB 812 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 ***"
+
+  - id: slurm.step-cancelled
+    cause: sched.cancelled
+    strength: generic
+    event: step-cancelled
+    anchors: " CANCELLED AT "
+    pattern: '\*\*\* STEP (?<job>[\w.+]+)'
+    summary: "step {job} was cancelled"
+    example: "slurmstepd: error: *** STEP 812.0 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 ***"
+
+  - id: slurm.state-timeout
+    cause: sched.time-limit
+    anchors: [" TIMEOUT ", "|TIMEOUT|", "State=TIMEOUT", "State: TIMEOUT"]
+    pattern: '^\s*\d+[\d_]*[ |].*[ |]TIMEOUT[ |]+(?:\S+[ |]+)*?\d+:\d+|State(?:=|: )TIMEOUT'
+    summary: "Slurm records that the job reached its time limit"
+    example: "812          train        gpu    TIMEOUT      0:0"
+
+  - id: slurm.state-node-fail
+    cause: sched.node-fail
+    anchors: ["NODE_FAIL", "BOOT_FAIL"]
+    pattern: '^\s*\d+[\d_]*[ |].*\b(?:NODE|BOOT)_FAIL\b|State(?:=|: )(?:NODE|BOOT)_FAIL'
+    summary: "Slurm records that a node of the job failed"
+    example: "812|train|NODE_FAIL|1:0"
+
+  - id: slurm.state-preempted
+    cause: sched.preempted
+    anchors: "PREEMPTED"
+    pattern: '^\s*\d+[\d_]*[ |].*\bPREEMPTED\b|State(?:=|: )PREEMPTED'
+    summary: "Slurm records that the job was preempted"
+    example: "JobState=PREEMPTED Reason=None"
+
+  - id: slurm.state-oom
+    cause: host.oom
+    anchors: [" OUT_OF_ME", "|OUT_OF_ME", "=OUT_OF_ME"]
+    pattern: '^\s*\d+[\w.+]*[ |].*\bOUT_OF_ME|State(?:=|: )OUT_OF_MEMORY'
+    summary: "Slurm records that the job ran out of host memory"
+    example: "812.batch    batch   OUT_OF_ME+    0:125"
+
+  - id: slurm.node-unusable
+    cause: sched.node-fail
+    strength: generic
+    anchors: ["Task launch for", "are still not ready", "Something is wrong with the boot"]
+    pattern: 'failed on node (?<host>[\w.-]+): (?:Communication|Socket|Connection|Zero Bytes)|srun: error: (?:Nodes|Something)'
+    summary: ["Slurm could not start the job on {host}", "a node of the job did not come up"]
+    example: "srun: error: Task launch for StepId=812.0 failed on node gpu12: Communication connection failure"
+
+  - id: batch.time-limit
+    cause: sched.time-limit
+    strength: decisive
+    event: final
+    anchors: ["job killed: walltime", "job killed: cput", "TERM_RUNLIMIT", "TERM_CPULIMIT", "TERM_DEADLINE", "exceeded hard wallclock time", "enforced h_rt", "longer than specified deadline", "longer than the specified deadline", "MaxRuntimeExceeded", "Job attempt duration exceeded timeout"]
+    pattern: 'walltime (?<used>\d+) exceeded limit (?<limit>\d+)|$'
+    summary: ["the scheduler ended the job after {used} s; its limit was {limit} s", "the scheduler ended the job at its time limit"]
+    advice: "Resume from the last checkpoint, or ask for more time: `-l walltime=` (PBS), `-W` (LSF), `activeDeadlineSeconds` (Kubernetes)."
+    example:
+      - "=>> PBS: job killed: walltime 3621 exceeded limit 3600"
+      - "TERM_RUNLIMIT: job killed after reaching LSF run time limit."
+      - "Warning  DeadlineExceeded  job-controller  Job was active longer than specified deadline"
+
+  - id: batch.memory-limit
+    cause: host.oom
+    strength: decisive
+    event: final
+    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded", "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled", "Container killed due to memory usage", "for exceeding memory limits", "gone over cgroup memory limit", "running beyond physical memory limits"]
+    summary: "the job was killed for using more host memory than it was given"
+    advice:
+      - "This is the host's memory, not the GPU's. Raise `resources.limits.memory` (Kubernetes), `-l mem=` (PBS) or `-M` (LSF)."
+      - "Or use less: fewer DataLoader workers, a smaller prefetch. A memory-backed /dev/shm counts too."
+    example:
+      - "      Reason:       OOMKilled"
+      - "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit."
+
+  - id: batch.process-limit
+    cause: host.limit
+    event: final
+    anchors: ["TERM_PROCESSLIMIT", "TERM_THREADLIMIT"]
+    summary: "LSF ended the job at its limit of processes or threads"
+    example: "TERM_THREADLIMIT: job killed after reaching LSF thread limit."
+
+  - id: batch.cancelled
+    cause: sched.cancelled
+    event: final
+    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN", "deleted at request of", "Job to be deleted at request"]
+    summary: "its owner or an administrator ended the job"
+    example: "TERM_OWNER: job killed by owner."
+
+  - id: batch.node-down
+    cause: sched.node-fail
+    strength: decisive
+    event: final
+    anchors: ["requested job die", "requested job terminate", "Job deleted, execution node", "TERM_ZOMBIE", "NodeNotReady", "NodeLost", "is unresponsive", "Kubelet stopped posting node status", "NodeDiedError", "has been marked dead because", "actor died because its node has died", "actor is dead because its node has died"]
+    pattern: 'node \d+ \((?<host>[\w.-]+)\) requested|execution node (?<host>\S+) down|Node (?<host>\S+) which was running pod|TERM_ZOMBIE|Node(?:NotReady|Lost|DiedError)|Kubelet stopped|marked dead|node has died'
+    unless: '(?i)preempt'
+    summary: ["the scheduler lost the node {host}", "the scheduler lost a node of the job"]
+    advice: "Resume on other nodes, and look in the lost node's kernel log for why it went away."
+    example:
+      - "=>> PBS: job killed: node 3 (gpu12) requested job die, code 15009"
+      - "Warning  NodeNotReady  node-controller  Node is not ready"
+
+  - id: kubernetes.disk-eviction
+    cause: host.disk-full
+    strength: decisive
+    event: final
+    anchors: ["low on resource: ephemeral-storage", "ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit", "had condition: [DiskPressure]", "Usage of EmptyDir volume"]
+    summary: "the pod was evicted for lack of local disk"
+    advice: "Write checkpoints and caches to a volume, or raise `ephemeral-storage` or the volume's `sizeLimit`."
+    example: "Message: The node was low on resource: ephemeral-storage."
+
+  - id: kubernetes.evicted
+    cause: sched.preempted
+    strength: decisive
+    event: final
+    anchors: ["The node was low on resource", "Preempted by", "PreemptionByScheduler", "Preempted in order to admit", "Preempted to accommodate", "EvictionByEvictionAPI", "TerminationByKubelet", "DeletionByTaintManager", "TaintManagerEviction", "imminent node shutdown"]
+    pattern: 'low on resource: (?<resource>[\w-]+)|$'
+    summary: ["the pod was evicted because its node ran low on {resource}", "the job was preempted or evicted"]
+    advice:
+      - "A pod that uses more {resource} than it requests is evicted first: raise its request."
+      - "Resume from the last checkpoint. Saving on SIGTERM loses less."
+    example:
+      - "Message: The node was low on resource: memory. Container trainer was using 61Gi."
+      - "Normal  Preempted  default-scheduler  Preempted by pod 7c1e on node pool-a-3"
+
+  - id: kubernetes.evicted-status
+    cause: sched.preempted
+    event: final
+    anchors: " Evicted"
+    pattern: '(?i:reason|status)"?:\s+Evicted|\d/\d+\s+Evicted|Warning\s+Evicted'
+    summary: "the pod was evicted"
+    example: "trainer-0   0/1   Evicted   0   3h"
+
+  - id: cloud.preempted
+    cause: sched.preempted
+    strength: decisive
+    event: final
+    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted", "instance was preempted", "node was preempted", "job was preempted", "has been preempted", "spot interruption", "Spot Instance interruption", "instance-terminated-no-capacity", "Received preemption notice", "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM"]
+    summary: "the job or its machine was preempted"
+    example:
+      - "TERM_PREEMPT: job killed after preemption."
+      - "Received preemption notice with death_time 2025-03-01T10:00:02"
+
+  - id: kubernetes.no-gpu
+    cause: gpu.not-visible
+    strength: generic
+    anchors: ["no healthy devices present", "Requested number of devices unavailable", "Invalid generic resource (gres)"]
+    summary: "the scheduler had no usable GPU to give the job"
+    example: "UnexpectedAdmissionError: Allocate failed due to no healthy devices present"
+
+  - id: ray.memory-monitor
+    cause: host.oom
+    anchors: ["node running low on memory", "killed due to memory pressure", "RayOutOfMemoryError", "ray.exceptions.OutOfMemoryError", "ObjectStoreFullError"]
+    summary: "Ray killed a worker because its node ran low on host memory"
+    advice: "Run fewer tasks on a node (ask more `num_cpus` or `memory` for each), or use nodes with more memory."
+    example: "ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory."
+
+  - id: signal.interrupt
+    cause: sched.cancelled
+    event: final
+    anchors: ["KeyboardInterrupt", "got signal: ", " death signal", "srun: interrupt", "sending Ctrl-C to", "Interrupted by user", "srun: forcing job termination"]
+    pattern: '^\W*(?:\w+\.)*KeyboardInterrupt\b|Detected KeyboardInterrupt|got signal: (?:Signals\.SIG(?:INT|HUP)|[12])\b|Received (?:Signals\.SIG(?:INT|HUP)|[12]) death|srun: (?:sending Ctrl-C|forcing job)|Interrupted by user'
+    strength: generic
+    summary: "the job was interrupted (Ctrl-C or SIGINT), or its terminal went away (SIGHUP)"
+    advice: "If nobody meant to end it, start the job under sbatch, tmux or setsid: torchrun ends on SIGHUP even under nohup."
+    example:
+      - "KeyboardInterrupt"
+      - "torch.distributed.elastic.multiprocessing.api.SignalException: Process 311 got signal: 1"
+      - "Received Signals.SIGINT death signal, shutting down workers"
+
+  - id: signal.terminate
+    cause: sched.cancelled
+    strength: generic
+    uncertain: true
+    event: signalled
+    candidates: [sched.cancelled, sched.preempted, sched.time-limit]
+    anchors: ["got signal: ", " death signal", "Received SIGTERM", "after receiving SIGTERM", "SIGTERMException", "SIGTERM received at", "SIGTERM caught at"]
+    pattern: 'got signal: (?:15|3)\b|Received \S+ death|SIGTERM'
+    summary: "something outside the job told it to end (SIGTERM)"
+    advice: "The scheduler's record says who: `sacct -j JOB -o State%30`, or `kubectl describe pod`."
+    example:
+      - "torch.distributed.elastic.multiprocessing.api.SignalException: Process 311 got signal: 15"
+      - "[exiting program after receiving SIGTERM.] datetime: 2025-03-01 10:00:02"

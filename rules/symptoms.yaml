@@ -1,0 +1,99 @@
+# What the other ranks print when one of them fails or hangs.
+schema: 1
+rules:
+  - id: timeout.watchdog
+    cause: collective.timeout
+    role: symptom
+    anchors: ["caught collective operation timeout", "milliseconds before timing out"]
+    pattern: '(?:SeqNum=(?<sequence>\d+), )?OpType=(?<op>\w+).*?Timeout\(ms\)=(?<limit>\d+)|$'
+    summary:
+      - "collective {sequence} ({op}) timed out after {limit} ms"
+      - "{op} timed out after {limit} ms"
+      - "a collective timed out"
+    advice:
+      - "Look at the rank that did not report the timeout: the others were waiting for it."
+      - "If one rank does long work alone, such as saving or preparing data, raise init_process_group(timeout=). The variable NCCL_TIMEOUT does nothing in NCCL or PyTorch."
+      - "If it is the job's first collective, the GPUs cannot reach each other: try NCCL_P2P_DISABLE=1, then NCCL_IB_DISABLE=1."
+      - "With TORCH_NCCL_TRACE_BUFFER_SIZE=2000 and TORCH_NCCL_DUMP_ON_TIMEOUT=1, `firstfault why` names the rank from the dumps."
+    example: "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=88, OpType=ALLREDUCE, NumelIn=4, NumelOut=4, Timeout(ms)=600000) ran for 600012 milliseconds before timing out."
+
+  - id: timeout.monitored-barrier
+    cause: collective.timeout
+    role: symptom
+    anchors: "failed to pass monitoredBarrier"
+    pattern: 'Ranks? (?:(?<culprit>\d+)|(?<culprits>\d[\d, ]*\d)) failed to pass'
+    summary: ["rank {culprit} did not reach a barrier in time", "ranks {culprits} did not reach a barrier in time"]
+    example: "RuntimeError: [Rank 0]: Ranks 2 failed to pass monitoredBarrier in 30000 ms"
+
+  - id: timeout.gloo
+    cause: collective.timeout
+    role: symptom
+    anchors: ["operation to complete", "Read timeout [", "Write timeout [", "timed out in monitoredBarrier"]
+    pattern: 'Timed out waiting (?<limit>\d+)ms|timeout \[|monitoredBarrier'
+    summary: ["a collective timed out after {limit} ms", "a collective timed out"]
+    example: "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:81] Timed out waiting 1800000ms for recv operation to complete"
+
+  - id: timeout.stuck
+    cause: collective.timeout
+    role: symptom
+    strength: generic
+    anchors: ["watchdog got stuck for", "Heartbeat monitor timed out", "dump signal due to a collective timeout", "Timeout at NCCL work", "NCCL timeout in", "NCCL operation timeout", "Engine iteration timed out", "RPC call to execute_model timed out", "RayChannelTimeoutError", "is stalled for longer than", "submitted to be reduced, gathered or broadcasted by subset of ranks", "DataLoader timed out after", "Timed out waiting for"]
+    unless: 'Timed out waiting for (?!all|other|rank|the other|worker)'
+    summary: "a rank hung, or waited too long for the others"
+    example:
+      - "ProcessGroupNCCL's watchdog got stuck for 480 seconds without making progress in monitoring enqueued collectives."
+      - "One or more tensors were submitted to be reduced, gathered or broadcasted by subset of ranks and are waiting for remainder of ranks for more than 60 seconds."
+
+  - id: timeout.store
+    cause: collective.timeout
+    role: symptom
+    strength: generic
+    candidates: [collective.timeout, config.rendezvous, net.unreachable]
+    anchors: ["Socket Timeout", "wait timeout after", "Wait timeout for key", "waitForInput: socket", "RPC ran for more than set timeout"]
+    pattern: 'Socket Timeout|[Ww]ait timeout|timed out after|RPC ran'
+    summary: "a rank waited in vain for another to write to the store"
+    advice: "Look at the rank that did not report this, often rank 0: it had not reached the same point. If it was only slow, raise init_process_group(timeout=)."
+    example: "torch.distributed.DistStoreError: wait timeout after 600000ms, keys: /default_pg/0//cuda//0"
+
+  - id: peer.closed
+    cause: collective.peer-lost
+    role: symptom
+    anchors: ["Connection closed by", "Connection reset by peer", "Socket unexpectedly closed", "Socket closed [", "Call to recv f", "Call to send ", "Call to write failed", "Broken pipe", "Connection was likely closed", "failed to recv, got 0 bytes", "remote process exit", "ncclRemoteError", "Application timeout caused pair closure", "Read error [", "Software caused connection abort"]
+    pattern: '(?:peer|from|error) \[?(?<peer>\d+\.\d+\.\d+\.\d+|[\w.-]+(?=<\d))|$'
+    unless: 'HTTPS?Connection|urllib|ProtocolError|https?://|ssh|port 22|Connection aborted|Connection broken'
+    summary: ["the connection to {peer} was closed from the other end", "a peer closed its connection"]
+    advice:
+      - "The cause is in the log or the kernel log of {peer}."
+      - "Give `firstfault why` the logs of all nodes. If a rank ended early without an error, check that all ranks get the same number of batches."
+    example:
+      - "RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.1.0.7]:4410"
+      - "NCCL WARN socketProgress: Connection closed by remote peer gpu12<43122>"
+
+  - id: peer.store-lost
+    cause: collective.peer-lost
+    role: symptom
+    strength: generic
+    candidates: [collective.peer-lost, net.unreachable, config.rendezvous]
+    anchors: ["RendezvousConnectionError", "RendezvousClosedError", "connection to the C10d store has failed", "TCPStore server has shut down", "Failed to check the \"should dump\" flag"]
+    summary: "the node that holds the rendezvous store went away"
+    advice: "Read the log of the first node, which runs the store."
+    example: "RendezvousConnectionError: The connection to the C10d store has failed. See inner exception for details."
+
+  - id: peer.died
+    cause: collective.peer-lost
+    role: symptom
+    strength: generic
+    anchors: ["Horovod has been shut down", "ActorDiedError", "RayActorError", "WorkerCrashedError", "A worker died or was killed", "died unexpectedly", "EngineDeadError", "AsyncEngineDeadError", "Engine core initialization failed", "Engine process failed to start", "WorkerProc initialization failed", "has lost communication with a remote daemon", "lost communication with its daemon", "DeadlockDetectedException"]
+    summary: "another process of the job died"
+    advice: "The cause is in that process's own log; if it has none, look for the OOM killer in `dmesg -T` on its host."
+    example:
+      - "HorovodInternalError: Horovod has been shut down. This was caused by an exception on one of the ranks"
+      - "ray.exceptions.RayActorError: The actor died unexpectedly before finishing this task."
+
+  - id: peer.aborted
+    cause: collective.timeout
+    role: symptom
+    strength: vague
+    anchors: ["NCCL communicator was aborted", "Some NCCL operations have failed or timed out", "we are taking the entire process down", "Observed flight recorder dump signal", "Received a dump signal", "Received a global dump signal", "Aborting NCCL communicator", "Socket recv failed while polling", "Failed to execute operation", "Proxy Call to rank"]
+    summary: "NCCL's work was given up after an error or a timeout"
+    example: "RuntimeError: NCCL communicator was aborted on rank 1."

@@ -1,0 +1,81 @@
+# TensorFlow, Keras, JAX and XLA.
+schema: 1
+rules:
+  - id: xla.host-out-of-memory
+    cause: host.oom
+    anchors: ["by allocator cpu", "by allocator mklcpu", "Allocator (mklcpu) ran out", "Allocator (cpu) ran out", "by allocator gpu_host_bfc"]
+    summary: "TensorFlow ran out of host memory"
+    example: "ResourceExhaustedError: OOM when allocating tensor with shape[90000,90000] and type float on /device:CPU:0 by allocator cpu"
+
+  - id: xla.out-of-memory
+    cause: gpu.oom
+    anchors: ["OOM when allocating", "ran out of memory trying", "Out of memory while trying to allocate", "RESOURCE_EXHAUSTED: Out of memory", "Resource exhausted: Out of memory", "Failed to allocate request for", "Ran out of memory in memory space", "Dst tensor is not initialized", "Error allocating device buffer", "failed to allocate memory", "Can't reduce memory use below"]
+    pattern: 'with shape ?(?<shape>\[[\d,]*\])|(?:to allocate|request for) (?<size>[\d.]+ ?\w+)|OOM|ut of memory|Dst tensor|device buffer|(?:Exhausted|EXHAUSTED).*failed to allocate|^failed to allocate memory$'
+    summary:
+      - "the GPU had no memory left for a tensor of shape {shape}"
+      - "the GPU had no memory left for {size} more"
+      - "the GPU ran out of memory"
+    advice:
+      - "Make the batch smaller, or use mixed precision or recomputation. Feed a large array in batches, not as one tensor."
+      - "TensorFlow and JAX each reserve most of a GPU at start: see with `nvidia-smi` whether another process holds it."
+    example:
+      - "ResourceExhaustedError: OOM when allocating tensor with shape[64,512,56,56] and type float on /device:GPU:0 by allocator GPU_0_bfc"
+      - "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8589934592 bytes."
+
+  - id: tensorflow.collective-mismatch
+    cause: collective.mismatch
+    anchors: ["Shape mismatch in the collective instance", "but that group has size", "Inconsistent output shapes, got"]
+    summary: "the workers gave one collective different shapes or groups"
+    example: "InvalidArgumentError: Shape mismatch in the collective instance 100. Op at device /job:worker/task:1 expected shape [8] but another member in the group expected shape [6]."
+
+  - id: tensorflow.cluster-spec
+    cause: config.rendezvous
+    anchors: ["cluster_spec", "TF_CONFIG", "was not defined in job", "was not defined in cluster", "Unexpected task registered"]
+    pattern: 'Error: .*(?:cluster_spec|TF_CONFIG|was not defined in)|Unexpected task'
+    summary: "the cluster's description does not fit this task"
+    advice: "Every worker needs the same `cluster` in TF_CONFIG, and a `task` index of its own that is in it."
+    example: "ValueError: The `task_id` 2 exceeds the maximum id of worker in the `cluster_spec`."
+
+  - id: xla.not-all-joined
+    cause: config.rendezvous
+    role: symptom
+    strength: decisive
+    candidates: [config.rendezvous, net.unreachable]
+    anchors: ["Barrier timed out", "RegisterTask", "Timed out waiting for connection to coordinator", "Timeout waiting for the cluster"]
+    pattern: 'Barrier timed out.*(?:Init|Register|topology)|(?i:deadline).*RegisterTask|RegisterTask.*(?i:deadline)|to coordinator|for the cluster'
+    summary: "not every process reached the coordinator in time"
+    advice: "Check that each process was started with the same coordinator address and process count, and its own id."
+    example: "DEADLINE_EXCEEDED: Barrier timed out. Id: [Init]Wait_for_all_tasks_to_register"
+
+  - id: xla.task-lost
+    cause: collective.peer-lost
+    role: symptom
+    anchors: ["heartbeat timeout. This indicates", "stopped sending heartbeats", "different incarnation", "distributed service detected fatal errors", "Collective ops is aborted by", "cluster check alive failed", "Error reported from /job:", "Coordination service agent in error", "Socket closed", "failed to connect to all addresses"]
+    pattern: 'Task (?<task>/job:\S+) heartbeat|heartbeat|incarnation|fatal errors|aborted by|check alive|reported from|agent in error|(?i:unavailable).*(?:Socket closed|all addresses)'
+    summary: ["the task {task} stopped answering", "another task of the cluster failed or went away"]
+    example:
+      - "UNAVAILABLE: Task /job:worker/replica:0/task:1 heartbeat timeout. This indicates that the remote task has failed"
+      - "tensorflow.python.framework.errors_impl.UnavailableError: Socket closed"
+
+  - id: xla.timeout
+    cause: collective.timeout
+    role: symptom
+    anchors: ["Barrier timed out", "Termination timeout for", "Collective has timed out", "DeadlineExceededError", "GetKeyValue() timed out"]
+    summary: "a collective or a barrier timed out"
+    example: "Termination timeout for `all reduce RendezvousKey` of 40 seconds exceeded. Exiting to ensure a consistent program state."
+
+  - id: xla.slow-rendezvous
+    cause: collective.timeout
+    role: warning
+    anchors: "may be stuck"
+    pattern: 'has been waiting'
+    summary: "one device waited long for the others"
+    example: "This thread has been waiting for 10 seconds and may be stuck. Expected 8 threads to join the rendezvous"
+
+  - id: xla.no-gpu
+    cause: gpu.not-visible
+    strength: vague
+    candidates: [gpu.not-visible, compat.library, compat.driver]
+    anchors: ["Unable to initialize backend", "No visible GPU devices", "no platforms that are instances of gpu", "GPU device not found", "Unknown backend cuda", "but available devices are"]
+    summary: "the framework found no usable GPU"
+    example: "RuntimeError: Unable to initialize backend 'cuda': FAILED_PRECONDITION: No visible GPU devices."

@@ -1,0 +1,98 @@
+# Error classes that name no cause. Each lists the likely ones, and the one step that decides.
+schema: 1
+rules:
+  - id: nccl.system-error
+    cause: nccl.unspecified
+    strength: vague
+    candidates: [host.shm, net.interface, net.memlock, net.unreachable]
+    anchors: ["unhandled system error", "ncclSystemError"]
+    pattern: 'NCCL version (?<version>[\d.]*\d)|$'
+    summary: ["a system call failed inside NCCL {version}, and the log does not say which", "a system call failed inside NCCL, and the log does not say which"]
+    advice:
+      - "Run once with NCCL_DEBUG=WARN: the warning before this error names the call, and decides."
+      - "Most often /dev/shm is too small (`--shm-size=8g`). Next, NCCL chose the wrong interface (set NCCL_SOCKET_IFNAME), or `ulimit -l` is low."
+    example: "RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:784, unhandled system error, NCCL version 2.7.8"
+
+  - id: nccl.cuda-error
+    cause: nccl.unspecified
+    strength: vague
+    candidates: [compat.library, compat.driver, net.p2p, gpu.oom]
+    anchors: ["unhandled cuda error", "ncclUnhandledCudaError", "NCCL WARN Cuda failure"]
+    summary: "a CUDA call failed inside NCCL, and the log does not say why"
+    advice:
+      - "Run once with NCCL_DEBUG=INFO: the \"Cuda failure\" line decides, and the banner shows which CUDA this NCCL was built for."
+      - "Most often NCCL was built for another CUDA than the framework or the driver. Next is peer-to-peer (try NCCL_P2P_DISABLE=1), or a full GPU."
+    example: "RuntimeError: NCCL Error 1: unhandled cuda error"
+
+  - id: nccl.invalid-usage
+    cause: nccl.unspecified
+    strength: vague
+    candidates: [config.duplicate-gpu, net.interface, collective.mismatch, compat.library]
+    anchors: ["invalid usage", "ncclInvalidUsage", "ncclInvalidArgument", "invalid argument"]
+    pattern: 'nccl[A-Z]|NCCL'
+    summary: "NCCL refused a call, and the log does not say why"
+    advice:
+      - "Run once with NCCL_DEBUG=WARN: the warning before this error decides."
+      - "Most often two ranks share a GPU: call torch.cuda.set_device(LOCAL_RANK) first, and start no more ranks than GPUs."
+    example: "RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:825, invalid usage, NCCL version 2.7.8"
+
+  - id: nccl.internal-error
+    cause: nccl.unspecified
+    strength: vague
+    candidates: [net.interface, config.duplicate-gpu, compat.library, collective.mismatch]
+    anchors: ["internal error", "ncclInternalError", "NCCL error", "NCCL failure", "NCCL operation"]
+    pattern: 'ncclInternalError|(?:nccl[A-Z]|NCCL).*internal error|(?:Error|what\(\)): .*NCCL (?:[Ee]rror|operation .* failed)|NCCL failure'
+    summary: "NCCL reported an internal error, and the log does not say which"
+    advice:
+      - "Run once with NCCL_DEBUG=WARN: the warning before this error decides."
+      - "Despite its name it is seldom a bug in NCCL. Check NCCL_SOCKET_IFNAME, and that all nodes have the same NCCL."
+    example: "ncclInternalError: Internal check failed."
+
+  - id: library.no-handle
+    cause: gpu.oom
+    strength: vague
+    candidates: [gpu.oom, compat.library, cuda.assert, compat.driver]
+    anchors: ["_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_INTERNAL_ERROR", "CUSOLVER_STATUS_INTERNAL_ERROR", "Failed to get convolution algorithm", "Unable to find a valid cuDNN algorithm", "unable to find an engine to execute", "No algorithm worked", "Could not create cudnn handle", "failed to create cublas handle", "Blas GEMM launch failed", "Blas SGEMM launch failed", "Blas xGEMM launch failed", "without BLAS support"]
+    summary: "cuBLAS or cuDNN could not start its work, most often for lack of GPU memory"
+    advice:
+      - "Run with a far smaller batch on an otherwise empty GPU (in TensorFlow, with TF_FORCE_GPU_ALLOW_GROWTH=true): if that works, it was memory."
+      - "If not, CUDA_LAUNCH_BLOCKING=1 shows an earlier error, and `firstfault doctor --python PATH` a library of the wrong version."
+    example:
+      - "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED"
+      - "UnknownError: Failed to get convolution algorithm. This is probably because cuDNN failed to initialize"
+
+  - id: library.no-dnn
+    cause: compat.library
+    strength: vague
+    candidates: [compat.library, gpu.oom, compat.driver]
+    anchors: ["DNN library is not found", "DNN library initialization failed", "Fail to find the dnn implementation", "No DNN in stream executor", "No DNN support for stream"]
+    summary: "cuDNN could not be loaded or started"
+    example: "XlaRuntimeError: FAILED_PRECONDITION: DNN library initialization failed. Look at the errors above for more details."
+
+  - id: library.execution-failed
+    cause: cuda.launch-failed
+    strength: vague
+    candidates: [cuda.assert, gpu.oom, compat.library, cuda.illegal-access]
+    anchors: ["_STATUS_EXECUTION_FAILED", "CUBLAS_STATUS_INTERNAL_ERROR", "_STATUS_MAPPING_ERROR", "CUFFT_INTERNAL_ERROR", "CUFFT_EXEC_FAILED", "cuDNN launch failure"]
+    summary: "a kernel of cuBLAS, cuDNN or cuFFT failed, often because an earlier kernel had"
+    advice: "Run once with CUDA_LAUNCH_BLOCKING=1, or one batch on the CPU: an index out of range or a wrong shape then shows as itself."
+    example: "RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm( handle, opa, opb, m, n, k)`"
+
+  - id: cuda.unknown
+    cause: unknown
+    strength: vague
+    candidates: [gpu.lost, gpu.not-visible, cuda.launch-failed]
+    anchors: ["CUDA error: unknown error", "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown", "cuda runtime error (999)", "cuda runtime error (30)", "CUDA driver error: unknown error"]
+    summary: "CUDA reported an unknown error (999)"
+    advice: "`dmesg -T | grep NVRM` on that host decides: it is often a GPU or a driver that has stopped."
+    example: "RuntimeError: CUDA error: unknown error"
+
+  - id: xla.exhausted
+    cause: gpu.oom
+    strength: vague
+    candidates: [gpu.oom, host.disk-full, host.limit]
+    anchors: ["ResourceExhaustedError", "RESOURCE_EXHAUSTED"]
+    pattern: 'ResourceExhaustedError(?::|$| \()|Error: RESOURCE_EXHAUSTED'
+    unless: '(?i)larger than max|quota'
+    summary: "the framework ran out of a resource, most often GPU memory"
+    example: "tensorflow.python.framework.errors_impl.ResourceExhaustedError: Graph execution error:"
