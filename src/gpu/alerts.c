@@ -39,7 +39,7 @@ static bool describe(alert_list *alerts, alert *entry, finding item, const char 
 {
     const gpu_node *node = alerts->node;
     char summary[SENTENCE_SIZE];
-    if (entry->key.position == ALERT_NODE) {
+    if (entry->key.position == GPU_WHOLE_NODE) {
         snprintf(summary, sizeof summary, "%s", what);
     } else {
         const gpu_device *device = &node->devices[entry->key.position];

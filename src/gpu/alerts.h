@@ -4,8 +4,6 @@
 #include "gpu/device.h"
 #include "verdict/finding.h"
 
-enum { ALERT_NODE = -1 }; /* the position of an alert about no one GPU */
-
 typedef enum {
     /* Events, which stay. */
     ALERT_XID,
@@ -90,7 +88,7 @@ static inline bool alert_is_event(const alert *item)
 
 static inline bool alert_concerns(const alert *item, gpu_set gpus)
 {
-    return item->key.position == ALERT_NODE || (gpus & GPU_ONLY(item->key.position)) != 0;
+    return item->key.position == GPU_WHOLE_NODE || (gpus & GPU_ONLY(item->key.position)) != 0;
 }
 
 /* The cause of the first active fault at a position that is not of the kind `except`. */

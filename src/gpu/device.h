@@ -10,6 +10,8 @@ typedef uint64_t gpu_set;
 #define GPU_ALL (~(gpu_set)0)
 #define GPU_ONLY(position) ((gpu_set)1 << (position))
 
+enum { GPU_WHOLE_NODE = -1 }; /* in place of a position, for what is about no one GPU */
+
 typedef enum {
     GPU_UTILIZATION,        /* percent */
     GPU_MEMORY_UTILIZATION, /* percent of the time that memory was read or written */
@@ -107,6 +109,19 @@ typedef struct {
     size_t count;
     gpu_set watched; /* those that the monitor was asked to watch */
 } gpu_node;
+
+static inline bool gpu_is_watched(const gpu_node *node, size_t position)
+{
+    return (node->watched & GPU_ONLY(position)) != 0;
+}
+
+/* Moves `*position` on to a watched GPU: for (size_t i = 0; gpu_seek_watched(node, &i); i++) */
+static inline bool gpu_seek_watched(const gpu_node *node, size_t *position)
+{
+    while (*position < node->count && !gpu_is_watched(node, *position))
+        ++*position;
+    return *position < node->count;
+}
 
 /* The name of a reading in JSON, Python and the public API: "temperature", "memory_used". */
 const char *gpu_reading_name(gpu_reading reading);

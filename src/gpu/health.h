@@ -21,7 +21,7 @@ void health_judge_sample(alert_list *alerts, int position, health_history *histo
 /* Judges one of NVML's events. */
 void health_judge_event(alert_list *alerts, int position, nvml_count type, nvml_count data);
 
-/* The position of the GPU that a line of the kernel log is about, or ALERT_NODE. */
+/* The position of the GPU that a line of the kernel log is about, or GPU_WHOLE_NODE. */
 int health_locate_xid(const gpu_node *node, const kernel_xid *xid);
 
 /* Judges that line. One that is `old`, from before the monitor started, is at most a warning. */

@@ -54,7 +54,7 @@ int health_locate_xid(const gpu_node *node, const kernel_xid *xid)
             id->pci.bus == xid->pci.bus && id->pci.device == xid->pci.device)
             return (int)i;
     }
-    return ALERT_NODE;
+    return GPU_WHOLE_NODE;
 }
 
 /* Whether a GPU of ours might be at an address that none is known to have. If not, the line is
@@ -88,7 +88,7 @@ void health_judge_xid(alert_list *alerts, const kernel_xid *xid, const char *lin
     item.time = time;
     alert_key key = {health_locate_xid(alerts->node, xid),
                      xid->on_switch ? ALERT_SWITCH_XID : ALERT_XID, xid->number};
-    bool unplaced = key.position == ALERT_NODE && !xid->on_switch;
+    bool unplaced = key.position == GPU_WHOLE_NODE && !xid->on_switch;
     if (unplaced && !has_unknown_address(alerts->node))
         return;
     if (old && (item.role != ROLE_CAUSE || alert_find(alerts, key) != NULL))

@@ -153,7 +153,7 @@ static firstfault_status append(const gpu_monitor *monitor, const gpu_job *job, 
         if (over || entry->finding.storage == NULL || !alert_concerns(entry, gpus))
             continue;
         finding item = as_evidence(entry, room);
-        if (entry->key.position != ALERT_NODE)
+        if (entry->key.position != GPU_WHOLE_NODE)
             item.rank = job->rank_count > 0       ? rank_on(monitor, job, entry->key.position)
                         : item.role == ROLE_CAUSE ? reporter
                                                   : -1;

@@ -70,7 +70,7 @@ firstfault_status gpu_monitor_findings(const gpu_monitor *monitor, gpu_set gpus,
 firstfault_status gpu_monitor_verdict(const gpu_monitor *monitor, gpu_set gpus,
                                       firstfault_verdict **out, firstfault_error *err);
 
-/* The cause of the first fault that stands for one GPU, or at -1 for the node; or CAUSE_NONE. */
+/* The cause of the first fault that stands for one GPU, or for GPU_WHOLE_NODE; or CAUSE_NONE. */
 cause_id gpu_monitor_fault(const gpu_monitor *monitor, int position);
 
 /* How many warnings stand for the same. */
@@ -79,7 +79,7 @@ size_t gpu_monitor_warning_count(const gpu_monitor *monitor, int position);
 /* An alert that was raised or has cleared. */
 typedef struct {
     const finding *finding; /* valid until the next step */
-    int position;           /* of its GPU, or -1 for the node as a whole */
+    int position;           /* of its GPU, or GPU_WHOLE_NODE */
     bool cleared;
 } gpu_change;
 

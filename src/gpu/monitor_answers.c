@@ -37,7 +37,7 @@ static firstfault_status take_refusal(gpu_monitor *monitor, firstfault_error *er
                           : answer->code != NV_ERROR_UNKNOWN && nvml_code_means_lost(answer->code)
                               ? ALERT_LOST
                               : ALERT_REFUSED;
-        alert_raise(&monitor->alerts, ALERT_NODE, kind,
+        alert_raise(&monitor->alerts, GPU_WHOLE_NODE, kind,
                     "the NVIDIA driver cannot be used: %s (NVML error %d)", meaning, answer->code);
         return FIRSTFAULT_OK;
     }
@@ -73,10 +73,10 @@ firstfault_status monitor_take_driver(gpu_monitor *monitor, firstfault_error *er
 int monitor_position_of(const gpu_monitor *monitor, int index)
 {
     /* A GPU that has gone keeps its old index, which another may have taken. */
-    int found = ALERT_NODE;
+    int found = GPU_WHOLE_NODE;
     for (size_t i = 0; i < monitor->node.count; i++)
         if (monitor->node.devices[i].index == index &&
-            (found == ALERT_NODE || monitor->node.devices[i].state == GPU_ANSWERING))
+            (found == GPU_WHOLE_NODE || monitor->node.devices[i].state == GPU_ANSWERING))
             found = (int)i;
     return found;
 }
@@ -142,6 +142,7 @@ firstfault_status monitor_take_gpu(gpu_monitor *monitor, firstfault_error *err)
         return FIRSTFAULT_OK;
 
     gpu_device *device = &monitor->node.devices[position];
+    monitor->renumbered |= device->index != index;
     device->index = index;
     if (answer->gpu.id.uuid[0] != '\0' ||
         (device->id.uuid[0] == '\0' && answer->code == NV_SUCCESS))
@@ -198,9 +199,10 @@ void monitor_take_events(gpu_monitor *monitor)
     monitor_read_kernel_log(monitor); /* first, since its line on the same Xid says more */
     for (size_t i = 0; i < answer->events.count && i < SAMPLER_MAX_EVENTS; i++) {
         const sampler_event *event = &answer->events.items[i];
-        int position = event->index >= 0 ? monitor_position_of(monitor, event->index) : ALERT_NODE;
+        int position =
+            event->index >= 0 ? monitor_position_of(monitor, event->index) : GPU_WHOLE_NODE;
         health_judge_event(&monitor->alerts, position, event->type, event->data);
-        if (position != ALERT_NODE && (event->type & NV_EVENT_XID_CRITICAL_ERROR) != 0)
+        if (position != GPU_WHOLE_NODE && (event->type & NV_EVENT_XID_CRITICAL_ERROR) != 0)
             monitor->node.devices[position].last_xid = (int)event->data;
     }
 }
@@ -220,7 +222,7 @@ static void take_line(void *context, double time, const char *text)
     /* The kernel's clock drifts from ours, and a new line is at most a moment old. */
     health_judge_xid(&monitor->alerts, &xid, text, reader->old ? time : clock_unix(), reader->old);
     int position = health_locate_xid(&monitor->node, &xid);
-    if (position == ALERT_NODE || reader->old)
+    if (position == GPU_WHOLE_NODE || reader->old)
         return;
     monitor->node.devices[position].last_xid = xid.number;
     if (xid.pid > 0)
@@ -245,7 +247,7 @@ void monitor_take_stock(gpu_monitor *monitor, bool complete)
             continue;
         gpu_sample_clear(&device->sample);
         const alert *refused = alert_find(&monitor->alerts, (alert_key){(int)i, ALERT_REFUSED});
-        bool asked = complete && (monitor->node.watched & GPU_ONLY(i)) != 0 &&
+        bool asked = complete && !monitor->renumbered && gpu_is_watched(&monitor->node, i) &&
                      monitor->avoid_index[device->index].strikes == 0;
         if (asked && device->id.uuid[0] != '\0' && (refused == NULL || !refused->active)) {
             device->state = GPU_LOST;

@@ -44,7 +44,7 @@ static void finish_round(gpu_monitor *monitor, bool complete)
     static const alert_kind troubles[] = {ALERT_LOST, ALERT_HUNG, ALERT_CRASHED, ALERT_MISMATCH,
                                           ALERT_REFUSED};
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
-        alert_calm(&monitor->alerts, ALERT_NODE, troubles[i],
+        alert_calm(&monitor->alerts, GPU_WHOLE_NODE, troubles[i],
                    complete && monitor->avoid_events.strikes == 0);
     monitor_read_kernel_log(monitor);
     monitor_take_stock(monitor, complete);
@@ -65,8 +65,8 @@ static void enter_stage(gpu_monitor *monitor, sampler_topic stage)
     monitor->to_ask = 0;
     for (int index = 0; index < (int)monitor->index_count; index++) {
         int position = monitor_position_of(monitor, index);
-        bool wanted = stage == ASK_IDENTITY || position == ALERT_NODE ||
-                      (monitor->node.watched & GPU_ONLY(position)) != 0;
+        bool wanted = stage == ASK_IDENTITY || position == GPU_WHOLE_NODE ||
+                      gpu_is_watched(&monitor->node, (size_t)position);
         if (wanted && !is_avoided(&monitor->avoid_index[index]))
             monitor->to_ask |= (uint64_t)1 << index;
     }
@@ -87,7 +87,7 @@ static int take_next_index(gpu_monitor *monitor)
 
 static firstfault_status continue_round(gpu_monitor *monitor, firstfault_error *err)
 {
-    while (monitor->to_ask == 0 && monitor->stage != ASK_EVENTS) {
+    while (monitor->to_ask == 0 && monitor->stage != ASK_SAMPLE) {
         if (monitor->stage == ASK_IDENTITY) {
             firstfault_status status = monitor_number_gpus(monitor, err);
             if (status != FIRSTFAULT_OK)
@@ -113,6 +113,7 @@ static firstfault_status begin_round(gpu_monitor *monitor, double now, firstfaul
     bool on_time = now - monitor->next_round < interval;
     monitor->next_round = (on_time ? monitor->next_round : now) + interval;
     monitor->rounds_begun++;
+    monitor->renumbered = false;
     for (size_t i = 0; i < monitor->node.count; i++)
         monitor->records[i].accounted_for = false;
 
@@ -125,12 +126,12 @@ static firstfault_status begin_round(gpu_monitor *monitor, double now, firstfaul
     if (!running && sampler_start(sampler, monitor->options.sampler_argv, &why) != FIRSTFAULT_OK) {
         if (monitor->samples == 0)
             return error_set(err, why.status, NULL, "%s", why.message);
-        alert_raise(&monitor->alerts, ALERT_NODE, ALERT_CRASHED, "%s", why.message);
+        alert_raise(&monitor->alerts, GPU_WHOLE_NODE, ALERT_CRASHED, "%s", why.message);
         strike(monitor, &monitor->avoid_driver, true);
         finish_round(monitor, false);
         return FIRSTFAULT_OK;
     }
-    enter_stage(monitor, running ? ASK_SAMPLE : ASK_HELLO);
+    enter_stage(monitor, running ? ASK_EVENTS : ASK_HELLO);
     return continue_round(monitor, err);
 }
 
@@ -162,7 +163,7 @@ static firstfault_status on_answer(gpu_monitor *monitor, firstfault_error *err)
 static int subject_of(const gpu_monitor *monitor, sampler_question question)
 {
     bool about_a_gpu = question.topic == ASK_IDENTITY || question.topic == ASK_SAMPLE;
-    return about_a_gpu ? monitor_position_of(monitor, question.index) : ALERT_NODE;
+    return about_a_gpu ? monitor_position_of(monitor, question.index) : GPU_WHOLE_NODE;
 }
 
 static const char *task_of(sampler_question question)
@@ -218,10 +219,10 @@ static firstfault_status on_silence(gpu_monitor *monitor, firstfault_error *err)
     alert_raise(&monitor->alerts, position, ALERT_HUNG,
                 "the NVIDIA driver did not answer within %g s while %s", allowed,
                 task_of(question));
-    if (position != ALERT_NODE)
+    if (position != GPU_WHOLE_NODE)
         monitor->node.devices[position].state = GPU_LOST;
     monitor->missed_deadline |=
-        position == ALERT_NODE || (monitor->first & GPU_ONLY(position)) != 0;
+        position == GPU_WHOLE_NODE || (monitor->first & GPU_ONLY(position)) != 0;
     finish_round(monitor, false);
     return FIRSTFAULT_OK;
 }

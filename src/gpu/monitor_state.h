@@ -56,6 +56,7 @@ struct firstfault_monitor {
     sampler_topic stage; /* ASK_NOTHING between rounds */
     uint64_t to_ask;     /* the indices left at this stage */
     gpu_set first;       /* GPUs to ask before the others */
+    bool renumbered;     /* a GPU changed its index, so this round may have passed over one */
     uint64_t rounds_begun, rounds_done, samples;
     double next_round, next_events; /* monotonic */
     bool missed_deadline;           /* with one of `first`, or with the driver as a whole */
@@ -84,5 +85,5 @@ void monitor_read_kernel_log(gpu_monitor *monitor);
  * the driver no longer lists is lost. */
 void monitor_take_stock(gpu_monitor *monitor, bool complete);
 
-/* The position of the GPU that was last at one of NVML's indices, or ALERT_NODE. */
+/* The position of the GPU that was last at one of NVML's indices, or GPU_WHOLE_NODE. */
 int monitor_position_of(const gpu_monitor *monitor, int index);

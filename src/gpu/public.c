@@ -27,8 +27,8 @@ firstfault_status firstfault_monitor_check(firstfault_monitor *monitor, firstfau
 static const gpu_device *device_at(const firstfault_monitor *monitor, size_t gpu)
 {
     const gpu_node *node = gpu_monitor_node(monitor);
-    for (size_t i = 0; i < node->count; i++)
-        if ((node->watched & GPU_ONLY(i)) != 0 && gpu-- == 0)
+    for (size_t i = 0; gpu_seek_watched(node, &i); i++)
+        if (gpu-- == 0)
             return &node->devices[i];
     return NULL;
 }

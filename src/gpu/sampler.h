@@ -13,8 +13,8 @@ typedef enum {
     ASK_HELLO,    /* touches no driver, so that a slow start is not blamed on one */
     ASK_DRIVER,   /* loads NVML */
     ASK_IDENTITY, /* of the GPU at `index` */
+    ASK_EVENTS,   /* those since the last time; an Xid says more than the counter that it moves */
     ASK_SAMPLE,   /* of the GPU at `index`, with its identity */
-    ASK_EVENTS,   /* those since the last time */
 } sampler_topic;
 
 typedef struct {

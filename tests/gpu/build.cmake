@@ -6,3 +6,4 @@ set_target_properties(fake_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 C_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_nvml)
 target_link_options(fake_nvml PRIVATE -Wl,-Bsymbolic)
+add_dependencies(test_gpu_monitor fake_nvml)

@@ -1,0 +1,171 @@
+"""What is a fault, what is a warning, and what is neither."""
+
+import socket
+
+import pytest
+
+from gpu import fake_nvml
+from gpu.fake_nvml import CONSUMER, GIB, MIG, OLD_DRIVER, V100, uuid
+from gpu.live import by_role
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"remap_failed": 1}, "gpu.ecc"),
+        ({"sram_threshold_exceeded": 1}, "gpu.ecc"),
+        ({"recovery_action": 1}, "gpu.lost"),
+        ({"recovery_action": 2}, "gpu.lost"),
+        ({"recovery_action": 3}, "gpu.nvlink"),
+        ({"recovery_action": 1, "remap_failed": 1}, "gpu.ecc"),
+        ({"temperature": 90, "throttle_mask": 0x48}, "gpu.thermal"),
+        ({"temperature": 95}, "gpu.thermal"),
+        ({"throttle_mask": 0x88}, "gpu.thermal"),
+        ({"ecc_uncorrected": "!15", "remap_failed": "!15"}, "gpu.lost"),
+        ({"temperature": "!16"}, "gpu.lost"),
+        (dict.fromkeys(["temperature", "utilization", "milliwatts"], "!999"), "gpu.lost"),
+    ],
+    ids=str,
+)
+def test_a_check_finds_a_standing_fault(fake, check, values, cause):
+    driver = fake(gpus=3)
+    driver.set(1, **values)
+    verdict = check(driver)
+    assert (verdict["cause"], verdict["action"]) == (cause, "exclude")
+    assert (verdict["gpu"], verdict["host"]) == (uuid(1), socket.gethostname())
+    assert [gpu["fault"] for gpu in verdict["gpus"]] == [None, cause, None]
+
+
+@pytest.mark.parametrize(
+    ("values", "warnings"),
+    [
+        ({"ecc_uncorrected_lifetime": 9, "remapped_rows_uncorrected": 3}, 0),
+        ({"ecc_corrected": 50_000, "ecc_corrected_lifetime": 10**9, "pcie_replays": 900}, 0),
+        ({"utilization": 100, "memory_used": 80 * GIB, "throttle_mask": 0x4}, 0),
+        ({"pcie_replays": "!999"}, 0),
+        ({"slowdown_temperature": 0}, 0),
+        ({"ecc_uncorrected": 1}, 1),
+        ({"remap_pending": 1}, 1),
+        ({"temperature": 86}, 1),
+        ({"throttle_mask": 0x20}, 1),
+        ({"throttle_mask": 0x8}, 1),
+        ({"recovery_action": 5}, 1),
+    ],
+    ids=str,
+)
+def test_a_check_passes_a_gpu_that_can_work(fake, check, values, warnings):
+    driver = fake()
+    driver.set(1, **values)
+    verdict = check(driver)
+    assert (verdict["cause"], len(by_role(verdict, "warning"))) == ("none", warnings)
+
+
+@pytest.mark.parametrize("code", [fake_nvml.GPU_IS_LOST, fake_nvml.UNKNOWN])
+def test_a_gpu_that_was_lost_before_the_check(fake, check, code):
+    driver = fake(gpus=3)
+    driver.lose(1, code=code)
+    verdict = check(driver)
+    assert (verdict["cause"], verdict["summary"][:6]) == ("gpu.lost", "GPU 1:")
+    assert [gpu["temperature"] for gpu in verdict["gpus"]] == [45, None, 45]
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [(18, "compat.driver"), (15, "gpu.lost"), (999, "gpu.not-visible")]
+)
+def test_a_driver_that_refuses_to_open(fake, check, cli, code, cause):
+    driver = fake()
+    driver.set(nvmlInit=code)
+    assert check(driver)["cause"] == cause
+    watching = cli("monitor", env=driver.env)
+    assert (watching.returncode, cause in watching.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "values", "cause"),
+    [
+        ({}, {"event": "0x8 48"}, "gpu.ecc"),
+        ({}, {"event": "0x8 79"}, "gpu.lost"),
+        ({}, {"event": "0x8 74"}, "gpu.nvlink"),
+        ({}, {"event": "0x2 0"}, "gpu.ecc"),
+        ({}, {"event": "0x800 0"}, "gpu.ecc"),
+        ({}, {"ecc_uncorrected": 1}, "gpu.ecc"),
+        ({}, {"remapped_rows_uncorrected": 1}, "gpu.ecc"),
+        ({}, {"remap_failed": 1}, "gpu.ecc"),
+        ({}, {"handle": 999}, "gpu.lost"),
+        ({}, {"every_call": 15}, "gpu.lost"),
+        ({}, {"temperature": 96, "throttle_mask": 0x68}, "gpu.thermal"),
+        ({"profile": MIG}, {"ecc_uncorrected_lifetime": 1}, "gpu.ecc"),
+        ({"profile": CONSUMER}, {"event": "0x8 79"}, "gpu.lost"),
+        ({"profile": CONSUMER, "without": ["*SupportedEvent*"]}, {"event": "0x8 79"}, "gpu.lost"),
+        ({"profile": V100, "without": OLD_DRIVER}, {"retired_pages_uncorrected": 1}, "gpu.ecc"),
+        ({"profile": V100, "without": OLD_DRIVER}, {"event": "0x8 48"}, "gpu.ecc"),
+    ],
+    ids=lambda each: str(each)[:30],
+)
+def test_a_fault_in_mid_run(fake, live, options, values, cause):
+    driver = fake(gpus=3, **options)
+    monitor = live(driver)
+    driver.set(2, **values)
+    verdict = monitor.until(type="verdict")
+    assert (verdict["cause"], verdict["gpu"]) == (cause, uuid(2))
+    sample = monitor.samples(2)
+    assert [gpu["fault"] for gpu in sample["gpus"]] == [None, None, cause]
+    assert len(monitor.records("verdict")) == 1
+    assert monitor.stop() == (1, "")
+
+
+def test_an_event_does_not_wait_for_the_next_sample(fake, live):
+    driver = fake()
+    monitor = live(driver, interval=3600)
+    driver.xid(0, 48)
+    assert "Xid 48" in monitor.until(type="verdict")["summary"]
+
+
+def test_a_gpu_that_leaves_the_list_is_the_one_named(fake, live):
+    driver = fake(gpus=3)
+    monitor = live(driver)
+    driver.set(1, slot_holds=2)
+    driver.set(count=2)
+    assert monitor.until(type="verdict")["gpu"] == uuid(1)
+    assert [gpu["fault"] for gpu in monitor.samples(2)["gpus"]] == [None, "gpu.lost", None]
+
+
+def test_an_applications_xids_are_never_faults(fake, live):
+    driver = fake()
+    monitor = live(driver)
+    for number in (13, 31, 31, 31, 43, 45, 63, 92, 999):
+        driver.xid(0, number)
+    assert monitor.samples(2)["gpus"][0]["last_xid"] == 999
+    assert len(monitor.records("alert")) == 7
+    assert monitor.stop() == (0, "")
+
+
+def test_counters_may_fall_and_go_unread(fake, live):
+    driver = fake()
+    driver.set(ecc_uncorrected=3, ecc_uncorrected_lifetime=5)
+    monitor = live(driver)
+    for change in ({"ecc_uncorrected": 0}, *({"ecc_uncorrected_lifetime": n} for n in (None, 5))):
+        driver.set(**change)
+        assert monitor.samples(1)["cause"] == "none"
+    driver.set(0, ecc_uncorrected=1)
+    assert "from 0 to 1" in monitor.until(type="verdict")["summary"]
+
+
+@pytest.mark.parametrize(
+    ("key", "words"),
+    [
+        ("ecc_corrected", "corrected ECC"),
+        ("pcie_replays", "PCIe"),
+        ("nvlink_flit_errors", "NVLink"),
+    ],
+)
+def test_a_rising_rate_of_corrected_errors_is_a_warning(fake, live, key, words):
+    driver = fake()
+    monitor = live(driver)
+    driver.set(1, **{key: 2})
+    monitor.samples(2)
+    assert monitor.records("alert") == []
+    driver.set(1, **{key: 500})
+    alert = monitor.until(type="alert")
+    assert (alert["role"], alert["gpu"], words in alert["summary"]) == ("warning", uuid(1), True)
+    assert monitor.stop() == (0, "")
