@@ -22,6 +22,7 @@ static const double KILL_SECONDS = 10; /* from SIGKILL to giving up */
 
 /* As timeout(1), for a hung job that answers SIGTERM by exiting with 0. */
 enum { EXIT_HUNG = 124 };
+enum { READER_MS = 3000 };
 
 typedef enum { RUNNING, SETTLING, TERMINATING, KILLING, OVER } phase;
 
@@ -249,16 +250,20 @@ static void watch_to_the_end(watch *w)
     }
 }
 
-/* Waits for our reader to take the last of the output, unless we are told to end meanwhile. */
+/* Waits for our reader to take the last of the output. Once we have been told to end, it must keep
+ * taking some. */
 static void drain(watch *w)
 {
+    signal_relay *signals = &w->run->signals;
+    struct pollfd events[] = {{w->output.finished, POLLIN}, {signals->fd, POLLIN}};
     relay_drain(&w->output);
-    struct pollfd events[] = {{w->output.finished, POLLIN}, {w->run->signals.fd, POLLIN}};
-    int patience = -1;
-    while (w->output.running && poll(events, COUNT_OF(events), patience) != 0 &&
-           events[0].revents == 0)
-        if (signals_ask_for_the_end(signals_next(&w->run->signals, NULL)))
-            patience = 1000;
+    while (events[0].revents == 0) {
+        uint64_t before = w->output.bytes;
+        int ready = poll(events, COUNT_OF(events), signals->ended_by != 0 ? READER_MS : -1);
+        if (ready == 0 && w->output.bytes == before)
+            break;
+        signals_next(signals, NULL);
+    }
     relay_close(&w->output);
 }
 
