@@ -17,6 +17,12 @@ enum { MAX_SENTENCE = 2048 };
         va_end(args);                                                                              \
     } while (0)
 
+void check_free(check *answer)
+{
+    buffer_free(&answer->seen);
+    finding_list_free(&answer->findings);
+}
+
 void check_saw(check *out, const char *fmt, ...)
 {
     char text[MAX_SENTENCE];

@@ -61,6 +61,9 @@ typedef struct {
     json_object *facts;
 } check;
 
+/* Leaves the facts, which it borrows. */
+void check_free(check *answer);
+
 typedef enum {
     GRADE_HINT,    /* worth a line in the report, and no more */
     GRADE_SUSPECT, /* usually harmless, but a fair guess for a later, vague error */

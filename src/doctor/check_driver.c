@@ -130,5 +130,7 @@ void check_driver(const node_survey *node, check *out)
         return;
     /* NCCL carries a CUDA runtime of its own, and wheels for two families share one file name. */
     snprintf(user, sizeof user, "NCCL %s", survey_nccl_version(node));
-    judge(node, driver, user, found->libraries[LIBRARY_NCCL].cuda, true, out);
+    const software_library *nccl = &found->libraries[LIBRARY_NCCL];
+    if (nccl->required || *nccl->bundled != '\0')
+        judge(node, driver, user, nccl->cuda, true, out);
 }

@@ -114,11 +114,7 @@ void check_libraries(const node_survey *node, check *out)
     }
     for (library_id id = 0; id < LIBRARIES; id++) {
         const software_library *library = &node->software.libraries[id];
-        /* A copy on the system is nothing to a framework that was built without CUDA. */
-        bool unused = *node->software.framework != '\0' && *node->software.cuda == '\0' &&
-                      *library->bundled == '\0';
-        if (library->chosen.route == FOUND_NOWHERE ||
-            (unused && library->chosen.route >= FOUND_CACHE)) {
+        if (library->chosen.route == FOUND_NOWHERE) {
             check_fact(out, fact_names[id], "none");
             report_missing(node, id, out);
             continue;

@@ -143,8 +143,7 @@ static firstfault_status run_check(const check_entry *entry, const node_survey *
     else
         entry->run(node, &answer);
     firstfault_status status = keep_answer(entry->name, &answer, report, err);
-    buffer_free(&answer.seen);
-    finding_list_free(&answer.findings);
+    check_free(&answer);
     return status;
 }
 

@@ -129,6 +129,10 @@ static void choose_library(const search *at, library_id id, software_library *li
     /* When no binary says how it is reached, a wheel is taken to be on a RUNPATH. */
     if (!searched || (asker == NULL && chosen->route != FOUND_LIBRARY_PATH))
         take_wheel(library);
+    /* A copy on the system is nothing to a framework that was built without CUDA. */
+    bool for_cpu = *at->found->framework != '\0' && *at->found->cuda == '\0';
+    if (for_cpu && (chosen->route == FOUND_CACHE || chosen->route == FOUND_SYSTEM))
+        *chosen = (loader_choice){FOUND_NOWHERE};
 }
 
 static void copy_version(const char *text, char *out, size_t size)

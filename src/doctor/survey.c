@@ -68,8 +68,9 @@ static void survey_software(node_survey *node)
 
 static int send_setting_files(int channel, void *context)
 {
+    const node_survey *node = context;
     buffer files = {0};
-    settings_read_files(survey_nccl_version(context), &files);
+    settings_read_files(*node->software.cuda != '\0' ? survey_nccl_version(node) : "", &files);
     bool sent = file_write_all(channel, buffer_text(&files), files.length);
     buffer_free(&files);
     return !sent;
