@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/recognise.h"
-#include "checkpoint/scanner.h"
+#include "checkpoint/job.h"
 #include "formats/pickle.h"
 
 enum { MAX_METADATA_BYTES = 128 << 20, MAX_METADATA_TREE_BYTES = 384 << 20 };
@@ -95,7 +95,7 @@ static firstfault_status read_archives(inventory *contents, const char *path, co
     return status;
 }
 
-static firstfault_status scan_files(scanner *scan, const char *path, folder_listing *folder,
+static firstfault_status scan_files(scan_job *scan, const char *path, folder_listing *folder,
                                     const placed_archives *all)
 {
     firstfault_status status = FIRSTFAULT_OK;
@@ -106,13 +106,13 @@ static firstfault_status scan_files(scanner *scan, const char *path, folder_list
         tree_copy_text(all->items[first].file, file, sizeof file);
         placed_archives own = {all->items + first, end - first};
         bool is_safetensors = text_ends_with(file, ".safetensors");
-        status = scanner_shard(scan, path, file, folder,
+        status = scan_shard(scan, path, file, folder,
                                is_safetensors ? recognise_and_read : read_archives, &own);
     }
     return status;
 }
 
-firstfault_status scanner_distributed(scanner *scan, const char *path, folder_listing *folder)
+firstfault_status scan_distributed(scan_job *scan, const char *path, folder_listing *folder)
 {
     pool memory = {.limit = MAX_METADATA_TREE_BYTES};
     buffer bytes = {0};
@@ -124,11 +124,11 @@ firstfault_status scanner_distributed(scanner *scan, const char *path, folder_li
                     !pickle_has_magic((const unsigned char *)bytes.data, bytes.length);
     firstfault_status status;
     if (is_other)
-        status = scanner_read(scan, path, recognise_and_read, NULL);
+        status = scan_read(scan, path, recognise_and_read, NULL);
     else if (listed && list_archives(&memory, &bytes, &all, &failure) == FIRSTFAULT_OK)
         status = scan_files(scan, path, folder, &all);
     else
-        status = scanner_report(scan, path, &failure);
+        status = scan_report(scan, path, &failure);
     pool_free(&memory);
     buffer_free(&bytes);
     return status;

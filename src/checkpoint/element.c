@@ -6,18 +6,18 @@
 #include "tensor/stats.h"
 
 static const element_type types[] = {
-    {"float32", "F32", "FloatStorage", "f4", 32, VALUES_FLOAT, FIRSTFAULT_F32},
-    {"bfloat16", "BF16", "BFloat16Storage", NULL, 16, VALUES_FLOAT, FIRSTFAULT_BF16},
-    {"float16", "F16", "HalfStorage", "f2", 16, VALUES_FLOAT, FIRSTFAULT_F16},
-    {"float64", "F64", "DoubleStorage", "f8", 64, VALUES_FLOAT, FIRSTFAULT_F64},
-    {"complex32", NULL, NULL, NULL, 32, VALUES_FLOAT, FIRSTFAULT_COMPLEX32},
-    {"complex64", "C64", "ComplexFloatStorage", "c8", 64, VALUES_FLOAT, FIRSTFAULT_COMPLEX64},
-    {"complex128", NULL, "ComplexDoubleStorage", "c16", 128, VALUES_FLOAT, FIRSTFAULT_COMPLEX128},
-    {"float8_e4m3fn", "F8_E4M3", NULL, NULL, 8, VALUES_FLOAT, FIRSTFAULT_F8_E4M3FN},
-    {"float8_e5m2", "F8_E5M2", NULL, NULL, 8, VALUES_FLOAT, FIRSTFAULT_F8_E5M2},
-    {"float8_e4m3fnuz", "F8_E4M3FNUZ", NULL, NULL, 8, VALUES_NAN_BYTE, FIRSTFAULT_F8_E5M2, 0x80},
-    {"float8_e5m2fnuz", "F8_E5M2FNUZ", NULL, NULL, 8, VALUES_NAN_BYTE, FIRSTFAULT_F8_E5M2, 0x80},
-    {"float8_e8m0fnu", "F8_E8M0", NULL, NULL, 8, VALUES_NAN_BYTE, FIRSTFAULT_F8_E5M2, 0xff},
+    {"float32", "F32", "FloatStorage", "f4", 32, ELEMENT_FLOAT, FIRSTFAULT_F32},
+    {"bfloat16", "BF16", "BFloat16Storage", NULL, 16, ELEMENT_FLOAT, FIRSTFAULT_BF16},
+    {"float16", "F16", "HalfStorage", "f2", 16, ELEMENT_FLOAT, FIRSTFAULT_F16},
+    {"float64", "F64", "DoubleStorage", "f8", 64, ELEMENT_FLOAT, FIRSTFAULT_F64},
+    {"complex32", NULL, NULL, NULL, 32, ELEMENT_FLOAT, FIRSTFAULT_COMPLEX32},
+    {"complex64", "C64", "ComplexFloatStorage", "c8", 64, ELEMENT_FLOAT, FIRSTFAULT_COMPLEX64},
+    {"complex128", NULL, "ComplexDoubleStorage", "c16", 128, ELEMENT_FLOAT, FIRSTFAULT_COMPLEX128},
+    {"float8_e4m3fn", "F8_E4M3", NULL, NULL, 8, ELEMENT_FLOAT, FIRSTFAULT_F8_E4M3FN},
+    {"float8_e5m2", "F8_E5M2", NULL, NULL, 8, ELEMENT_FLOAT, FIRSTFAULT_F8_E5M2},
+    {"float8_e4m3fnuz", "F8_E4M3FNUZ", NULL, NULL, 8, ELEMENT_NAN_BYTE, FIRSTFAULT_F8_E5M2, 0x80},
+    {"float8_e5m2fnuz", "F8_E5M2FNUZ", NULL, NULL, 8, ELEMENT_NAN_BYTE, FIRSTFAULT_F8_E5M2, 0x80},
+    {"float8_e8m0fnu", "F8_E8M0", NULL, NULL, 8, ELEMENT_NAN_BYTE, FIRSTFAULT_F8_E5M2, 0xff},
     {"float6_e2m3", "F6_E2M3", NULL, NULL, 6},
     {"float6_e3m2", "F6_E3M2", NULL, NULL, 6},
     {"float4_e2m1", "F4", NULL, NULL, 4},
@@ -74,14 +74,14 @@ const element_type *element_from_torch(const tree_node *dtype_or_storage_class)
 
 size_t element_value_size(const element_type *type)
 {
-    return type->values == VALUES_FINITE ? (type->bits + 7) / 8
+    return type->values == ELEMENT_FINITE ? (type->bits + 7) / 8
                                          : float_format_of(type->dtype)->width;
 }
 
 firstfault_stats element_stats(const element_type *type, const void *values, size_t count)
 {
     firstfault_stats stats = STATS_EMPTY;
-    if (type->values == VALUES_NAN_BYTE) {
+    if (type->values == ELEMENT_NAN_BYTE) {
         for (size_t i = 0; i < count; i++)
             stats.nans += ((const unsigned char *)values)[i] == type->nan_byte;
         stats.count = count;

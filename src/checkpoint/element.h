@@ -4,9 +4,9 @@
 #include "formats/tree.h"
 
 typedef enum {
-    VALUES_FINITE,   /* integers, and floats with no code for NaN or Inf: nothing to read */
-    VALUES_FLOAT,    /* one of firstfault_dtype */
-    VALUES_NAN_BYTE, /* a one-byte float whose only non-finite code is `nan_byte` */
+    ELEMENT_FINITE,   /* integers, and floats with no code for NaN or Inf: nothing to read */
+    ELEMENT_FLOAT,    /* one of firstfault_dtype */
+    ELEMENT_NAN_BYTE, /* a one-byte float whose only non-finite code is `nan_byte` */
 } element_values;
 
 typedef struct {
@@ -28,5 +28,5 @@ const element_type *element_from_torch(const tree_node *dtype_or_storage_class);
 /* The size in bytes of one value, which is half of a complex element. */
 size_t element_value_size(const element_type *type);
 
-/* Of `count` adjacent values. For VALUES_NAN_BYTE it counts NaNs only. */
+/* Of `count` adjacent values. For ELEMENT_NAN_BYTE it counts NaNs only. */
 firstfault_stats element_stats(const element_type *type, const void *values, size_t count);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/recognise.h"
-#include "checkpoint/scanner.h"
+#include "checkpoint/job.h"
 
 enum { MAX_DEPTH = 64 };
 
@@ -17,7 +17,7 @@ struct folder_id {
 };
 
 /* Sets `*is_new`. Links such as "latest" lead to a folder twice, or round in a loop. */
-static bool remember_folder(scanner *scan, const struct stat *about, bool *is_new)
+static bool remember_folder(scan_job *scan, const struct stat *about, bool *is_new)
 {
     size_t low = 0, high = scan->folders.count;
     while (low < high) {
@@ -63,35 +63,35 @@ typedef struct {
     bool weights_were_read; /* here or in a folder above */
 } folder_visit;
 
-static firstfault_status visit_folder(scanner *scan, const char *path, unsigned depth,
+static firstfault_status visit_folder(scan_job *scan, const char *path, unsigned depth,
                                       bool weights_were_read);
 
-static firstfault_status take_checkpoint(scanner *scan, folder_visit *visit, const char *path)
+static firstfault_status take_checkpoint(scan_job *scan, folder_visit *visit, const char *path)
 {
-    firstfault_status status = scanner_shard_series(scan, &visit->listing, path_basename(path));
-    return status == FIRSTFAULT_OK ? scanner_read(scan, path, recognise_and_read, NULL) : status;
+    firstfault_status status = scan_shard_series(scan, &visit->listing, path_basename(path));
+    return status == FIRSTFAULT_OK ? scan_read(scan, path, recognise_and_read, NULL) : status;
 }
 
 /* Model repositories hold the same weights in several formats. Those copies are only noted. */
-static firstfault_status take_foreign(scanner *scan, const folder_visit *visit, const char *path)
+static firstfault_status take_foreign(scan_job *scan, const folder_visit *visit, const char *path)
 {
     firstfault_error trouble = scan->result.trouble;
-    firstfault_status status = scanner_read(scan, path, recognise_and_read, NULL);
+    firstfault_status status = scan_read(scan, path, recognise_and_read, NULL);
     if (visit->weights_were_read || recognise_name(path) == NAME_GENERIC)
         scan->result.trouble = trouble;
     return status;
 }
 
-static firstfault_status take_file(scanner *scan, folder_visit *visit, folder_round round,
+static firstfault_status take_file(scan_job *scan, folder_visit *visit, folder_round round,
                                    const char *path, bool *done)
 {
     name_kind name = recognise_name(path);
     *done = true;
     if (name == NAME_SHARD_INDEX)
-        return scanner_shard_index(scan, path, &visit->listing);
+        return scan_shard_index(scan, path, &visit->listing);
     if (name == NAME_DISTRIBUTED_INDEX) {
         visit->has_distributed_index = true;
-        return scanner_distributed(scan, path, &visit->listing);
+        return scan_distributed(scan, path, &visit->listing);
     }
     *done = round != ROUND_INDEXES;
     if (!*done || name == NAME_TEMPORARY)
@@ -100,7 +100,7 @@ static firstfault_status take_file(scanner *scan, folder_visit *visit, folder_ro
         bool accounted_for = visit->has_distributed_index;
         visit->has_distributed_index = true;
         return accounted_for ? FIRSTFAULT_OK
-                             : scanner_corrupt(scan, visit->listing.path,
+                             : scan_corrupt(scan, visit->listing.path,
                                                "it has .distcp files but no .metadata, which a "
                                                "distributed checkpoint writes last");
     }
@@ -111,7 +111,7 @@ static firstfault_status take_file(scanner *scan, folder_visit *visit, folder_ro
     return contents == CONTENTS_CHECKPOINT ? take_checkpoint(scan, visit, path) : FIRSTFAULT_OK;
 }
 
-static firstfault_status take_entry(scanner *scan, folder_visit *visit, folder_round round,
+static firstfault_status take_entry(scan_job *scan, folder_visit *visit, folder_round round,
                                     const char *path, bool *done)
 {
     const char *name = path_basename(path);
@@ -124,8 +124,8 @@ static firstfault_status take_entry(scanner *scan, folder_visit *visit, folder_r
         if (kind != NAME_SAFETENSORS && kind != NAME_TORCH)
             return FIRSTFAULT_OK;
         return errno == ENOENT && lstat(path, &about) == 0
-                   ? scanner_corrupt(scan, path, "it is a link to a file that is missing")
-                   : scanner_read(scan, path, recognise_and_read, NULL);
+                   ? scan_corrupt(scan, path, "it is a link to a file that is missing")
+                   : scan_read(scan, path, recognise_and_read, NULL);
     }
     if (S_ISREG(about.st_mode))
         return take_file(scan, visit, round, path, done);
@@ -137,7 +137,7 @@ static firstfault_status take_entry(scanner *scan, folder_visit *visit, folder_r
     return visit_folder(scan, path, visit->depth + 1, visit->weights_were_read);
 }
 
-static firstfault_status take_entries(scanner *scan, folder_visit *visit)
+static firstfault_status take_entries(scan_job *scan, folder_visit *visit)
 {
     folder_listing *listing = &visit->listing;
     uint64_t before = scan->float_tensors;
@@ -156,7 +156,7 @@ static firstfault_status take_entries(scanner *scan, folder_visit *visit)
     return status;
 }
 
-static firstfault_status visit_folder(scanner *scan, const char *path, unsigned depth,
+static firstfault_status visit_folder(scan_job *scan, const char *path, unsigned depth,
                                       bool weights_were_read)
 {
     struct stat about;
@@ -172,7 +172,7 @@ static firstfault_status visit_folder(scanner *scan, const char *path, unsigned 
                                                "it is more than %d folders deep", MAX_DEPTH)
                                    : file_list_folder(path, &visit.listing.names, &failure);
     if (status != FIRSTFAULT_OK)
-        status = scanner_report(scan, path, &failure);
+        status = scan_report(scan, path, &failure);
     else if ((visit.listing.done = calloc(visit.listing.names.count + 1, sizeof(bool))) == NULL)
         status = error_no_memory(scan->err);
     else
@@ -182,7 +182,7 @@ static firstfault_status visit_folder(scanner *scan, const char *path, unsigned 
     return status;
 }
 
-firstfault_status scanner_folder(scanner *scan, const char *path)
+firstfault_status scan_folder(scan_job *scan, const char *path)
 {
     scan_result before = scan->result;
     size_t folders = scan->folders.count;
@@ -194,5 +194,5 @@ firstfault_status scanner_folder(scanner *scan, const char *path)
     firstfault_error failure;
     error_describe(&failure, FIRSTFAULT_ERR_UNSUPPORTED, NULL,
                    "it has no safetensors or torch.save file with a tensor in it");
-    return scanner_report(scan, path, &failure);
+    return scan_report(scan, path, &failure);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "checkpoint/cursor.h"
+#include "checkpoint/values.h"
 #include "tensor/stats.h"
 
 typedef struct {
@@ -37,20 +37,20 @@ firstfault_status inspect_tensor(const inventory *contents, const stored_tensor 
                                  double threshold, uint64_t enough, inspection *out,
                                  firstfault_error *err)
 {
-    unsigned char *scratch = malloc(CURSOR_SCRATCH_BYTES);
+    unsigned char *scratch = malloc(VALUES_SCRATCH_BYTES);
     if (scratch == NULL)
         return error_no_memory(err);
     value_search state = {tensor->type, threshold, enough, {.rest_abs_max = NAN}};
     value_cursor cursor;
-    cursor_open(&cursor, contents, tensor, 0, tensor->count, scratch);
+    values_open(&cursor, contents, tensor, 0, tensor->count, scratch);
     firstfault_status status = FIRSTFAULT_OK;
     while (status == FIRSTFAULT_OK && cursor.next < cursor.end && state.found.count <= enough) {
         size_t count;
-        status = cursor_next(&cursor, &count, err);
+        status = values_next(&cursor, &count, err);
         if (status == FIRSTFAULT_OK)
             search(&state, scratch, count, cursor.next - count);
     }
-    cursor_close(&cursor);
+    values_close(&cursor);
     free(scratch);
     *out = state.found;
     return status;

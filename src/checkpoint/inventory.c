@@ -68,13 +68,13 @@ static bool set_extent(stored_tensor *tensor)
     tensor_layout layout;
     if (type->bits < 8) /* packed in ways of their own, and always finite */
         return true;
-    if (!layout_as(tensor, type->values != VALUES_FINITE ? type->dtype : of_size[type->bits / 8],
+    if (!layout_as(tensor, type->values != ELEMENT_FINITE ? type->dtype : of_size[type->bits / 8],
                    &layout))
         return false;
     if (layout.count == 0)
         return true;
     tensor->span = layout.span;
-    if (type->values == VALUES_FINITE)
+    if (type->values == ELEMENT_FINITE)
         return true;
     /* A view whose windows overlap, as unfold() makes, is read as all that it spans. */
     uint64_t spanned = layout.span / layout.format->width;

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/intent.h"
-#include "checkpoint/scanner.h"
+#include "checkpoint/job.h"
 #include "tensor/number.h"
 #include "tensor/stats.h"
 
@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    scanner *scan;
+    scan_job *scan;
     const char *path;
     const inventory *contents;
     const stored_tensor *tensor;
@@ -133,7 +133,7 @@ static firstfault_status judge_cast(const tensor_case *on)
     return add(on, item, detail);
 }
 
-static firstfault_status judge_storages(scanner *scan, const char *path, const inventory *contents)
+static firstfault_status judge_storages(scan_job *scan, const char *path, const inventory *contents)
 {
     const stored_bytes *first = NULL;
     size_t damaged = 0;
@@ -146,13 +146,13 @@ static firstfault_status judge_storages(scanner *scan, const char *path, const i
     if (damaged > 1)
         snprintf(others, sizeof others, ", and so do %zu more", damaged - 1);
     if (first->user == NO_TENSOR)
-        return scanner_corrupt(scan, path, "zip member %s fails its CRC check%s", first->name,
+        return scan_corrupt(scan, path, "zip member %s fails its CRC check%s", first->name,
                                others);
-    return scanner_corrupt(scan, path, "the data of %s fails its CRC check%s",
+    return scan_corrupt(scan, path, "the data of %s fails its CRC check%s",
                            contents->tensors.items[first->user].name, others);
 }
 
-firstfault_status scanner_judge(scanner *scan, const char *path, const inventory *contents,
+firstfault_status scan_judge(scan_job *scan, const char *path, const inventory *contents,
                                 firstfault_error *err)
 {
     firstfault_status status = judge_storages(scan, path, contents);

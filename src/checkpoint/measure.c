@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "checkpoint/cursor.h"
+#include "checkpoint/values.h"
 #include "tensor/stats.h"
 
 enum {
@@ -54,12 +54,12 @@ static void measure_piece(void *context, size_t index, unsigned worker)
     stored_tensor bytes = {.type = &raw_bytes, .storage = part->storage};
     const stored_tensor *tensor =
         part->tensor != NO_TENSOR ? &job->contents->tensors.items[part->tensor] : &bytes;
-    unsigned char *scratch = job->scratch + (size_t)worker * CURSOR_SCRATCH_BYTES;
+    unsigned char *scratch = job->scratch + (size_t)worker * VALUES_SCRATCH_BYTES;
     value_cursor cursor;
-    cursor_open(&cursor, job->contents, tensor, part->first, part->end, scratch);
+    values_open(&cursor, job->contents, tensor, part->first, part->end, scratch);
     firstfault_error err;
     for (size_t count; !atomic_load(&job->failed);) {
-        firstfault_status status = cursor_next(&cursor, &count, &err);
+        firstfault_status status = values_next(&cursor, &count, &err);
         part->damaged = status == FIRSTFAULT_ERR_FORMAT;
         if (status != FIRSTFAULT_OK && !part->damaged)
             fail(job, &err);
@@ -78,7 +78,7 @@ static void measure_piece(void *context, size_t index, unsigned worker)
             fail(job, &err);
         }
     }
-    cursor_close(&cursor);
+    values_close(&cursor);
 }
 
 static bool add_pieces(measuring *job, size_t tensor_index, size_t storage_index, uint64_t bytes)
@@ -170,7 +170,7 @@ firstfault_status inventory_measure(inventory *contents, unsigned threads,
         work / PIECE_BYTES + 1 < threads ? (unsigned)(work / PIECE_BYTES) + 1 : threads;
     /* The kernel's copy is fastest into memory that is aligned as the page cache is. */
     void *block =
-        status == FIRSTFAULT_OK ? malloc((size_t)workers * CURSOR_SCRATCH_BYTES + 64) : NULL;
+        status == FIRSTFAULT_OK ? malloc((size_t)workers * VALUES_SCRATCH_BYTES + 64) : NULL;
     if (status == FIRSTFAULT_OK && block == NULL)
         status = error_no_memory(err);
     if (status == FIRSTFAULT_OK) {

@@ -11,10 +11,10 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "checkpoint/recognise.h"
-#include "checkpoint/scanner.h"
+#include "checkpoint/job.h"
 #include "tensor/format.h"
 
-firstfault_status scanner_corrupt(scanner *scan, const char *path, const char *why, ...)
+firstfault_status scan_corrupt(scan_job *scan, const char *path, const char *why, ...)
 {
     char text[768], summary[1200];
     va_list args;
@@ -37,7 +37,7 @@ firstfault_status scanner_corrupt(scanner *scan, const char *path, const char *w
     return finding_list_add(scan->findings, &item, scan->err);
 }
 
-firstfault_status scanner_unread(scanner *scan, const char *path, const firstfault_error *why)
+firstfault_status scan_unread(scan_job *scan, const char *path, const firstfault_error *why)
 {
     char text[sizeof why->message + 32];
     snprintf(text, sizeof text, "not read: %s", why->message);
@@ -50,20 +50,20 @@ firstfault_status scanner_unread(scanner *scan, const char *path, const firstfau
     return finding_list_add(scan->findings, &item, scan->err);
 }
 
-firstfault_status scanner_report(scanner *scan, const char *path, const firstfault_error *failure)
+firstfault_status scan_report(scan_job *scan, const char *path, const firstfault_error *failure)
 {
     if (failure->status == FIRSTFAULT_ERR_MEMORY || failure->status == FIRSTFAULT_ERR_TIMEOUT)
         return error_set(scan->err, failure->status, NULL, "%s", failure->message);
     if (failure->status == FIRSTFAULT_ERR_FORMAT)
-        return scanner_corrupt(scan, path, "%s", failure->message);
+        return scan_corrupt(scan, path, "%s", failure->message);
     if (scan->result.trouble.status == FIRSTFAULT_OK)
         error_describe(&scan->result.trouble, failure->status, failure->hint, "cannot scan %s: %s",
                        path, failure->message);
-    return scanner_unread(scan, path, failure);
+    return scan_unread(scan, path, failure);
 }
 
 typedef struct {
-    const scanner *scan;
+    const scan_job *scan;
     const char *path;
 } file_progress;
 
@@ -83,7 +83,7 @@ static bool has_changed(int fd, const struct stat *before)
            now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
 }
 
-static firstfault_status read_open_file(scanner *scan, const char *path, inventory *contents,
+static firstfault_status read_open_file(scan_job *scan, const char *path, inventory *contents,
                                         inventory_reader *reader, const void *context,
                                         firstfault_error *err)
 {
@@ -92,7 +92,7 @@ static firstfault_status read_open_file(scanner *scan, const char *path, invento
     if (status == FIRSTFAULT_OK)
         status = inventory_measure(contents, scan->options.threads, tell_progress, &progress, err);
     if (status == FIRSTFAULT_OK)
-        status = scanner_judge(scan, path, contents, err);
+        status = scan_judge(scan, path, contents, err);
     if (status != FIRSTFAULT_OK)
         return status;
     scan->result.files++;
@@ -102,7 +102,7 @@ static firstfault_status read_open_file(scanner *scan, const char *path, invento
     return err->status;
 }
 
-firstfault_status scanner_read(scanner *scan, const char *path, inventory_reader *reader,
+firstfault_status scan_read(scan_job *scan, const char *path, inventory_reader *reader,
                                const void *context)
 {
     firstfault_error failure;
@@ -130,28 +130,28 @@ firstfault_status scanner_read(scanner *scan, const char *path, inventory_reader
     }
     if (fd >= 0)
         close(fd);
-    return status == FIRSTFAULT_OK ? status : scanner_report(scan, path, &failure);
+    return status == FIRSTFAULT_OK ? status : scan_report(scan, path, &failure);
 }
 
-static firstfault_status scan_path(scanner *scan, const char *path)
+static firstfault_status scan_path(scan_job *scan, const char *path)
 {
     struct stat about;
     bool exists = stat(path, &about) == 0;
     if (exists && S_ISDIR(about.st_mode))
-        return scanner_folder(scan, path);
+        return scan_folder(scan, path);
     name_kind name = exists ? recognise_name(path) : NAME_OTHER;
     if (name == NAME_SHARD_INDEX || (exists && text_ends_with(path, ".index.json")))
-        return scanner_shard_index(scan, path, NULL);
+        return scan_shard_index(scan, path, NULL);
     if (name == NAME_DISTRIBUTED_INDEX)
-        return scanner_distributed(scan, path, NULL);
-    return scanner_read(scan, path, recognise_and_read, NULL);
+        return scan_distributed(scan, path, NULL);
+    return scan_read(scan, path, recognise_and_read, NULL);
 }
 
 firstfault_status scan_checkpoints(const char *const *paths, size_t path_count,
                                    const scan_options *options, finding_list *findings,
                                    scan_result *result, firstfault_error *err)
 {
-    scanner scan = {options != NULL ? *options : (scan_options){0}, findings, .err = err};
+    scan_job scan = {options != NULL ? *options : (scan_options){0}, findings, .err = err};
     if (path_count == 0)
         return error_set(err, FIRSTFAULT_ERR_ARGUMENT, NULL, "there is no checkpoint to scan");
     if (scan.options.check_cast && float_format_of(scan.options.cast_to) == NULL)

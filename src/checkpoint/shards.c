@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/recognise.h"
-#include "checkpoint/scanner.h"
+#include "checkpoint/job.h"
 
 enum { MAX_INDEX_BYTES = 100 << 20, MAX_INDEX_TREE_BYTES = 256 << 20 };
 
-firstfault_status scanner_shard(scanner *scan, const char *index_path, const char *name,
+firstfault_status scan_shard(scan_job *scan, const char *index_path, const char *name,
                                 folder_listing *folder, inventory_reader *reader,
                                 const void *context)
 {
@@ -27,9 +27,9 @@ firstfault_status scanner_shard(scanner *scan, const char *index_path, const cha
     struct stat about;
     firstfault_status status = buffer_status(&path, scan->err);
     if (status == FIRSTFAULT_OK && stat(path.data, &about) != 0 && errno == ENOENT)
-        status = scanner_corrupt(scan, index_path, "its shard %s is missing", name);
+        status = scan_corrupt(scan, index_path, "its shard %s is missing", name);
     else if (status == FIRSTFAULT_OK)
-        status = scanner_read(scan, path.data, reader, context);
+        status = scan_read(scan, path.data, reader, context);
     buffer_free(&path);
     return status;
 }
@@ -122,7 +122,7 @@ static bool is_left_over(const folder_listing *folder, const placements *all)
     return false;
 }
 
-static firstfault_status scan_shards(scanner *scan, const char *path, folder_listing *folder,
+static firstfault_status scan_shards(scan_job *scan, const char *path, folder_listing *folder,
                                      const placements *all)
 {
     if (folder != NULL && is_left_over(folder, all))
@@ -135,12 +135,12 @@ static firstfault_status scan_shards(scanner *scan, const char *path, folder_lis
         while (end < all->count && strcmp(all->items[end].shard, shard) == 0)
             end++;
         placements promised = {all->items + first, end - first};
-        status = scanner_shard(scan, path, shard, folder, read_shard, &promised);
+        status = scan_shard(scan, path, shard, folder, read_shard, &promised);
     }
     return status;
 }
 
-firstfault_status scanner_shard_index(scanner *scan, const char *path, folder_listing *folder)
+firstfault_status scan_shard_index(scan_job *scan, const char *path, folder_listing *folder)
 {
     pool memory = {.limit = MAX_INDEX_TREE_BYTES};
     buffer text = {0};
@@ -148,12 +148,12 @@ firstfault_status scanner_shard_index(scanner *scan, const char *path, folder_li
     firstfault_error failure;
     firstfault_status status = file_read(path, MAX_INDEX_BYTES, &text, &failure);
     if (status == FIRSTFAULT_OK && text_starts_with(buffer_text(&text), "version https://git-lfs"))
-        status = scanner_read(scan, path, recognise_and_read, NULL);
+        status = scan_read(scan, path, recognise_and_read, NULL);
     else if (status == FIRSTFAULT_OK &&
              list_placements(&memory, &text, &all, &failure) == FIRSTFAULT_OK)
         status = scan_shards(scan, path, folder, &all);
     else
-        status = scanner_report(scan, path, &failure);
+        status = scan_report(scan, path, &failure);
     pool_free(&memory);
     buffer_free(&text);
     return status;
@@ -167,7 +167,7 @@ static bool has_shard(const folder_listing *folder, char *name, char *digits, un
     return folder_find(folder, name) != SIZE_MAX;
 }
 
-firstfault_status scanner_shard_series(scanner *scan, const folder_listing *folder,
+firstfault_status scan_shard_series(scan_job *scan, const folder_listing *folder,
                                        const char *name)
 {
     static const char numerals[] = "0123456789";
@@ -184,6 +184,6 @@ firstfault_status scanner_shard_series(scanner *scan, const folder_listing *fold
     /* A series that starts from 0 may end one short. */
     for (unsigned number = 1; number + (own == 0) <= total && number <= 99999; number++)
         if (!has_shard(folder, fellow, digits, number))
-            return scanner_corrupt(scan, folder->path, "its shard %s is missing", fellow);
+            return scan_corrupt(scan, folder->path, "its shard %s is missing", fellow);
     return FIRSTFAULT_OK;
 }

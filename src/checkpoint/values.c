@@ -1,4 +1,4 @@
-#include "checkpoint/cursor.h"
+#include "checkpoint/values.h"
 
 #include <string.h>
 
@@ -7,7 +7,7 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-void cursor_open(value_cursor *cursor, const inventory *contents, const stored_tensor *tensor,
+void values_open(value_cursor *cursor, const inventory *contents, const stored_tensor *tensor,
                  uint64_t first, uint64_t end, void *scratch)
 {
     /* Field by field: a checkpoint can have many small tensors, and this struct is large. */
@@ -39,11 +39,11 @@ static firstfault_status gather(value_cursor *cursor, size_t count, firstfault_e
 {
     const layout_axis *row = &cursor->layout.axes[0];
     size_t width = cursor->layout.format->width;
-    unsigned char *window = cursor->scratch + CURSOR_BATCH_BYTES;
+    unsigned char *window = cursor->scratch + VALUES_BATCH_BYTES;
     for (size_t done = 0; done < count;) {
         uint64_t index = cursor->next + done, offset = offset_of(&cursor->layout, index);
         if (offset >= cursor->window_end) {
-            size_t length = least(CURSOR_BATCH_BYTES, cursor->tensor->span - offset);
+            size_t length = least(VALUES_BATCH_BYTES, cursor->tensor->span - offset);
             firstfault_status status =
                 extent_read(&cursor->reader, cursor->tensor->start + offset, window, length, err);
             if (status != FIRSTFAULT_OK)
@@ -58,11 +58,11 @@ static firstfault_status gather(value_cursor *cursor, size_t count, firstfault_e
     return FIRSTFAULT_OK;
 }
 
-firstfault_status cursor_next(value_cursor *cursor, size_t *count, firstfault_error *err)
+firstfault_status values_next(value_cursor *cursor, size_t *count, firstfault_error *err)
 {
     const stored_tensor *tensor = cursor->tensor;
     size_t width = element_value_size(tensor->type);
-    *count = least(CURSOR_BATCH_BYTES / width, cursor->end - cursor->next);
+    *count = least(VALUES_BATCH_BYTES / width, cursor->end - cursor->next);
     if (*count == 0)
         return FIRSTFAULT_OK;
     firstfault_status status =
@@ -73,7 +73,7 @@ firstfault_status cursor_next(value_cursor *cursor, size_t *count, firstfault_er
     return status;
 }
 
-void cursor_close(value_cursor *cursor)
+void values_close(value_cursor *cursor)
 {
     extent_close(&cursor->reader);
 }

@@ -3,7 +3,7 @@
 
 #include "checkpoint/inventory.h"
 
-enum { CURSOR_BATCH_BYTES = 256 << 10, CURSOR_SCRATCH_BYTES = 2 * CURSOR_BATCH_BYTES };
+enum { VALUES_BATCH_BYTES = 256 << 10, VALUES_SCRATCH_BYTES = 2 * VALUES_BATCH_BYTES };
 
 typedef struct {
     const stored_tensor *tensor;
@@ -16,10 +16,10 @@ typedef struct {
     uint64_t window_start, window_end;
 } value_cursor;
 
-/* Starts on the values numbered from `first` up to `end`. Close it with cursor_close. */
-void cursor_open(value_cursor *cursor, const inventory *contents, const stored_tensor *tensor,
+/* Starts on the values numbered from `first` up to `end`. Close it with values_close. */
+void values_open(value_cursor *cursor, const inventory *contents, const stored_tensor *tensor,
                  uint64_t first, uint64_t end, void *scratch);
 
 /* Puts the next values at the start of the scratch memory. `*count` is 0 after the last. */
-firstfault_status cursor_next(value_cursor *cursor, size_t *count, firstfault_error *err);
-void cursor_close(value_cursor *cursor);
+firstfault_status values_next(value_cursor *cursor, size_t *count, firstfault_error *err);
+void values_close(value_cursor *cursor);

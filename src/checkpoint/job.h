@@ -17,26 +17,26 @@ typedef struct {
         struct folder_id *items;
         size_t count, capacity;
     } folders; /* those already seen, sorted */
-} scanner;
+} scan_job;
 
 /* `why` goes on from "PATH is corrupt: " or "PATH was not read: ". */
 __attribute__((format(printf, 3, 4))) firstfault_status
-scanner_corrupt(scanner *scan, const char *path, const char *why, ...);
-firstfault_status scanner_unread(scanner *scan, const char *path, const firstfault_error *why);
+scan_corrupt(scan_job *scan, const char *path, const char *why, ...);
+firstfault_status scan_unread(scan_job *scan, const char *path, const firstfault_error *why);
 
 /* Reports the failure to read `path` in the way that its status calls for. */
-firstfault_status scanner_report(scanner *scan, const char *path, const firstfault_error *failure);
+firstfault_status scan_report(scan_job *scan, const char *path, const firstfault_error *failure);
 
-/* Lists what an open file holds. `context` is the one given to scanner_read. */
+/* Lists what an open file holds. `context` is the one given to scan_read. */
 typedef firstfault_status inventory_reader(inventory *contents, const char *path,
                                            const void *context, firstfault_error *err);
 
 /* Opens, lists, measures and judges one file. */
-firstfault_status scanner_read(scanner *scan, const char *path, inventory_reader *reader,
+firstfault_status scan_read(scan_job *scan, const char *path, inventory_reader *reader,
                                const void *context);
 
 /* Appends what is wrong with a measured file. Errors are those of reading it again. */
-firstfault_status scanner_judge(scanner *scan, const char *path, const inventory *contents,
+firstfault_status scan_judge(scan_job *scan, const char *path, const inventory *contents,
                                 firstfault_error *err);
 
 /* The files of a folder, and which of them an index has already led to. */
@@ -49,17 +49,17 @@ typedef struct {
 /* The position of a name in the listing, or SIZE_MAX. */
 size_t folder_find(const folder_listing *folder, const char *name);
 
-firstfault_status scanner_folder(scanner *scan, const char *path);
+firstfault_status scan_folder(scan_job *scan, const char *path);
 
 /* These scan the files that an index names, and mark them as done in `folder`, if there is one. */
-firstfault_status scanner_shard_index(scanner *scan, const char *path, folder_listing *folder);
-firstfault_status scanner_distributed(scanner *scan, const char *path, folder_listing *folder);
+firstfault_status scan_shard_index(scan_job *scan, const char *path, folder_listing *folder);
+firstfault_status scan_distributed(scan_job *scan, const char *path, folder_listing *folder);
 
 /* Checks that a file named like "model-00002-of-00005" has all its fellows. */
-firstfault_status scanner_shard_series(scanner *scan, const folder_listing *folder,
+firstfault_status scan_shard_series(scan_job *scan, const folder_listing *folder,
                                        const char *name);
 
 /* Scans the file `name` that the index at `index_path` calls for, or reports it missing. */
-firstfault_status scanner_shard(scanner *scan, const char *index_path, const char *name,
+firstfault_status scan_shard(scan_job *scan, const char *index_path, const char *name,
                                 folder_listing *folder, inventory_reader *reader,
                                 const void *context);
