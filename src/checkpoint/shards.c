@@ -16,6 +16,12 @@ firstfault_status scan_shard(scan_job *scan, const char *index_path, const char 
                                 folder_listing *folder, inventory_reader *reader,
                                 const void *context)
 {
+    if (*name == '/' || text_starts_with(name, "../") || strstr(name, "/../") != NULL) {
+        firstfault_error failure;
+        error_describe(&failure, FIRSTFAULT_ERR_UNSUPPORTED, NULL,
+                       "it names a shard outside its folder, %s", name);
+        return scan_report(scan, index_path, &failure);
+    }
     size_t position = folder != NULL ? folder_find(folder, name) : SIZE_MAX;
     if (position != SIZE_MAX && folder->done[position])
         return FIRSTFAULT_OK;

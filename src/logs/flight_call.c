@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "logs/flight_dump.h"
+#include "logs/hash.h"
 
 enum { MOST_TENSORS = 16, MOST_DIMENSIONS = 16, MOST_FRAMES = 256 };
 
@@ -42,15 +43,8 @@ static const char *operation_name(const tree_node *record, char *out, size_t cap
     return colon != NULL ? colon + 1 : out;
 }
 
-static uint64_t mix(uint64_t hash, const void *bytes, size_t length)
-{
-    for (size_t i = 0; i < length; i++) /* FNV-1a */
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3u;
-    return hash;
-}
-
 /* Only the number of elements counts: a [2, 3] reduces with a [6]. */
-static uint64_t mix_operands(uint64_t hash, const tree_node *sizes, const tree_node *dtypes)
+static uint64_t hash_operands(uint64_t hash, const tree_node *sizes, const tree_node *dtypes)
 {
     uint64_t total = 0;
     for (size_t t = 0; t < tree_length(sizes) && t < MOST_TENSORS; t++) {
@@ -62,7 +56,7 @@ static uint64_t mix_operands(uint64_t hash, const tree_node *sizes, const tree_n
     }
     char dtype[32];
     tree_copy_text(tree_item(dtypes, 0), dtype, sizeof dtype);
-    return mix(mix(hash, &total, sizeof total), dtype, strlen(dtype));
+    return hash_bytes(hash_number(hash, (int64_t)total), dtype, strlen(dtype));
 }
 
 void flight_identify(flight_call *call)
@@ -79,16 +73,16 @@ void flight_identify(flight_call *call)
     /* A bare "coalesced" closes a batch of calls, which may be sends that only some ranks make. */
     if (call->is_p2p || *name == '\0' || strcmp(name, "coalesced") == 0)
         return;
-    uint64_t hash = mix(0xcbf29ce484222325u, name, strlen(name));
+    uint64_t hash = hash_bytes(HASH_START, name, strlen(name));
     for (size_t i = 0; i < COUNT_OF(operations); i++) {
         if (strstr(name, operations[i].part) == NULL)
             continue;
         call->synchronises = operations[i].synchronises;
         if (operations[i].must_have == SAME_INPUT)
-            hash = mix_operands(hash, tree_get(record, "input_sizes"),
+            hash = hash_operands(hash, tree_get(record, "input_sizes"),
                                 tree_get(record, "input_dtypes"));
         else if (operations[i].must_have == SAME_OUTPUT)
-            hash = mix_operands(hash, tree_get(record, "output_sizes"),
+            hash = hash_operands(hash, tree_get(record, "output_sizes"),
                                 tree_get(record, "output_dtypes"));
         break;
     }

@@ -33,12 +33,12 @@ static firstfault_status tell_story(const flight_job *job, int rank, const rank_
     const flight_position *own = flight_group_position(group, rank);
     bool in_transfer = standing->reason == AWAITED_TRANSFER || waiter->open < 0;
     int64_t sequence = own != NULL && own->last < waiter->open ? own->last + 1 : waiter->open;
-    flight_ranks waiters = {0};
+    rank_list waiters = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < group->positions.count; i++) {
         const flight_position *each = &group->positions.items[i];
         if (in_transfer ? each == waiter : each != own && each->last >= waiter->open)
-            ok = flight_ranks_add(&waiters, each->rank);
+            ok = rank_list_add(&waiters, each->rank);
     }
     story->waiters = flight_ranks_describe(&waiters);
     free(waiters.items);
@@ -89,7 +89,7 @@ static const struct {
                         "collective. The ranks that timed out only waited."},
 };
 
-static firstfault_status report_culprits(const flight_job *job, const flight_ranks *culprits,
+static firstfault_status report_culprits(const flight_job *job, const rank_list *culprits,
                                          const rank_standing *standing, finding_list *out,
                                          firstfault_error *err)
 {
@@ -116,12 +116,12 @@ static firstfault_status report_culprits(const flight_job *job, const flight_ran
     item.summary = summary;
     item.text = text;
     item.advice[0] = wordings[reason].advice;
-    return flight_blame(job, too_many ? &(flight_ranks){0} : culprits, &item, out, err);
+    return flight_blame(job, too_many ? &(rank_list){0} : culprits, item, out, err);
 }
 
 /* Every rank that is waited for is waiting too. The fewest that went their own way are to blame. */
 static firstfault_status report_deadlock(const flight_job *job, const rank_standing *standings,
-                                         const flight_ranks *odd, bool decided, finding_list *out,
+                                         const rank_list *odd, bool decided, finding_list *out,
                                          firstfault_error *err)
 {
     wait_story story;
@@ -145,7 +145,7 @@ static firstfault_status report_deadlock(const flight_job *job, const rank_stand
     item.text = text;
     item.advice[0] = "Ranks that share several process groups must use them in the same order, and "
                      "each send needs its receive. Look for a branch that depends on the rank.";
-    return flight_blame(job, decided ? odd : &(flight_ranks){0}, &item, out, err);
+    return flight_blame(job, decided ? odd : &(rank_list){0}, item, out, err);
 }
 
 static bool is_stalled(const flight_group *group)
@@ -200,13 +200,13 @@ static const rank_standing *most_suspect(const flight_job *job, const rank_stand
 
 /* Lists the ranks that stand as `like` does, or with `others` those awaited in other groups. */
 static bool list_alike(const flight_job *job, const rank_standing *standings,
-                       const rank_standing *like, bool others, flight_ranks *out)
+                       const rank_standing *like, bool others, rank_list *out)
 {
     for (int rank = 0; rank < job->world_size; rank++) {
         const rank_standing *each = &standings[rank];
         bool listed = others ? each->group != NULL && each->group != like->group
                              : each->group == like->group && each->reason == like->reason;
-        if (listed && each->waits == like->waits && !flight_ranks_add(out, rank))
+        if (listed && each->waits == like->waits && !rank_list_add(out, rank))
             return false;
     }
     return true;
@@ -225,7 +225,7 @@ static firstfault_status judge(const flight_job *job, const rank_standing *stand
                 return report_stall(job, &job->groups.items[i], out, err);
         return FIRSTFAULT_OK;
     }
-    flight_ranks some = {0}, others = {0};
+    rank_list some = {0}, others = {0};
     firstfault_status status;
     if (!list_alike(job, standings, deadlock ? cyclic : root, false, &some) ||
         (deadlock && !list_alike(job, standings, cyclic, true, &others)) || some.count == 0)

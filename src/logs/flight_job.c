@@ -14,7 +14,7 @@ enum {
     MAX_EXPECTED = 1 << 22, /* 64 MiB; a group's share is freed once all its members are read */
 };
 
-static bool read_members(flight_ranks *members, const tree_node *ranks)
+static bool read_members(rank_list *members, const tree_node *ranks)
 {
     size_t length = tree_has_kind(ranks, TREE_TEXT) ? ranks->count : 0;
     int rank = -1;
@@ -25,7 +25,7 @@ static bool read_members(flight_ranks *members, const tree_node *ranks)
             continue;
         }
         bool ascends = members->count == 0 || rank > members->items[members->count - 1];
-        if (rank >= 0 && ascends && !flight_ranks_add(members, rank))
+        if (rank >= 0 && ascends && !rank_list_add(members, rank))
             return false;
         rank = -1;
     }
@@ -186,9 +186,9 @@ static bool complete_members(flight_job *job, flight_group *group)
     if (count > 0 && group->members.items[count - 1] >= job->world_size)
         job->world_size = group->members.items[count - 1] + 1;
     for (int rank = 0; ok && count == 0 && group->is_default && rank < job->world_size; rank++)
-        ok = flight_ranks_add(&group->members, rank);
+        ok = rank_list_add(&group->members, rank);
     for (size_t i = 0; ok && count == 0 && !group->is_default && i < group->positions.count; i++)
-        ok = flight_ranks_add(&group->members, group->positions.items[i].rank);
+        ok = rank_list_add(&group->members, group->positions.items[i].rank);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "logs/flight_dump.h"
+#include "logs/rank_list.h"
 #include "verdict/finding.h"
 
 enum { FLIGHT_MAX_TRANSFERS = 4 };
@@ -31,16 +32,10 @@ typedef struct {
     uint64_t signature;
 } flight_expectation;
 
-/* Ascending ranks. Zero-initialise it, and free `items`. */
-typedef struct {
-    int *items;
-    size_t count, capacity;
-} flight_ranks;
-
 typedef struct {
     char name[FLIGHT_NAME_BYTES];
     bool is_default;
-    flight_ranks members; /* as configured; gloo leaves this out, so it may be empty */
+    rank_list members; /* as configured; gloo leaves this out, so it may be empty */
     struct {
         flight_position *items; /* by rank */
         size_t count, capacity;
@@ -82,18 +77,16 @@ const flight_position *flight_group_position(const flight_group *group, int rank
 firstfault_status flight_job_reread(const flight_job *job, int rank, flight_dump *out,
                                     firstfault_error *err);
 
-bool flight_ranks_add(flight_ranks *ranks, int rank);
-
 /* "rank 3" or "ranks 0-2,5", cut short if long, and the verb ending to suit. */
 typedef struct {
     char phrase[128];
     const char *verb_ending;
 } flight_ranks_words;
 
-flight_ranks_words flight_ranks_describe(const flight_ranks *ranks);
+flight_ranks_words flight_ranks_describe(const rank_list *ranks);
 
 /* Appends `item` with its rank, ranks and file set from `blamed`, which may be empty. */
-firstfault_status flight_blame(const flight_job *job, const flight_ranks *blamed, finding *item,
+firstfault_status flight_blame(const flight_job *job, const rank_list *blamed, finding item,
                                finding_list *out, firstfault_error *err);
 
 /* Appends a finding for the first collective on which ranks disagree, if there is one. */

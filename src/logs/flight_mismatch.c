@@ -10,7 +10,7 @@ enum { MAX_CAMPS = 8 };
 /* The ranks that made one and the same call. */
 typedef struct {
     uint64_t signature;
-    flight_ranks ranks;
+    rank_list ranks;
     flight_words call;
     size_t precedents; /* how often its first rank had made this call after the same one before */
 } camp;
@@ -47,7 +47,7 @@ static bool join_camp(dispute *sides, const flight_dump *dump, const flight_call
         sides->camps[sides->count++] = (camp){.signature = call->signature,
                                               .call = flight_describe(call),
                                               .precedents = count_precedents(dump, call)};
-    return flight_ranks_add(&sides->camps[i].ranks, rank);
+    return rank_list_add(&sides->camps[i].ranks, rank);
 }
 
 static firstfault_status take_sides(const flight_job *job, const flight_group *group,
@@ -111,7 +111,7 @@ static firstfault_status report(const flight_job *job, const flight_group *group
                      "ranks, and raise at the first that differs.";
     firstfault_status status = buffer_status(&text, err);
     if (status == FIRSTFAULT_OK)
-        status = flight_blame(job, decided ? &odd->ranks : &(flight_ranks){0}, &item, out, err);
+        status = flight_blame(job, decided ? &odd->ranks : &(rank_list){0}, item, out, err);
     buffer_free(&text);
     return status;
 }

@@ -2,61 +2,45 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "logs/flight_job.h"
 
-bool flight_ranks_add(flight_ranks *ranks, int rank)
+flight_ranks_words flight_ranks_describe(const rank_list *ranks)
 {
-    if (!ARRAY_MAKE_ROOM(ranks))
-        return false;
-    ranks->items[ranks->count++] = rank;
-    return true;
-}
-
-/* Writes whole ranges while they fit, and returns how many ranks it wrote. */
-static size_t write_ranges(const flight_ranks *ranks, char *out, size_t capacity)
-{
-    enum { LONGEST_RANGE = sizeof ",1048575-1048575" };
-    size_t first = 0, used = 0;
-    *out = '\0';
-    while (first < ranks->count && used + LONGEST_RANGE <= capacity) {
-        size_t last = first;
-        while (last + 1 < ranks->count && ranks->items[last + 1] == ranks->items[last] + 1)
-            last++;
-        used += (size_t)snprintf(out + used, capacity - used, "%s%d", first > 0 ? "," : "",
-                                 ranks->items[first]);
-        if (last > first)
-            used += (size_t)snprintf(out + used, capacity - used, "-%d", ranks->items[last]);
-        first = last + 1;
-    }
-    return first;
-}
-
-flight_ranks_words flight_ranks_describe(const flight_ranks *ranks)
-{
+    enum { LONGEST = 60 };
     flight_ranks_words words = {.verb_ending = ranks->count == 1 ? "s" : ""};
-    char ranges[64], rest[40] = "";
-    size_t written = write_ranges(ranks, ranges, sizeof ranges);
-    if (written < ranks->count)
-        snprintf(rest, sizeof rest, " and %zu more", ranks->count - written);
-    snprintf(words.phrase, sizeof words.phrase, "rank%s %s%s", ranks->count == 1 ? "" : "s", ranges,
-             rest);
+    buffer ranges = {0};
+    rank_list sorted = *ranks;
+    rank_list_format(&sorted, &ranges);
+    const char *comma = ranges.length > LONGEST ? memrchr(ranges.data, ',', LONGEST) : NULL;
+    if (ranges.failed)
+        snprintf(words.phrase, sizeof words.phrase, "ranks (%zu in all)", ranks->count);
+    else if (comma != NULL)
+        snprintf(words.phrase, sizeof words.phrase, "ranks %.*s,... (%zu in all)",
+                 (int)(comma - ranges.data), ranges.data, ranks->count);
+    else
+        snprintf(words.phrase, sizeof words.phrase, "rank%s %s", ranks->count == 1 ? "" : "s",
+                 buffer_text(&ranges));
+    buffer_free(&ranges);
     return words;
 }
 
-firstfault_status flight_blame(const flight_job *job, const flight_ranks *blamed, finding *item,
+firstfault_status flight_blame(const flight_job *job, const rank_list *blamed, finding item,
                                finding_list *out, firstfault_error *err)
 {
-    char ranges[4096];
-    write_ranges(blamed, ranges, sizeof ranges);
-    finding blaming = *item;
+    buffer ranges = {0};
     if (blamed->count > 0) {
+        rank_list sorted = *blamed;
+        rank_list_format(&sorted, &ranges);
         const char *path = flight_job_path(job, blamed->items[0]);
-        blaming.rank = blamed->items[0];
-        blaming.ranks = blamed->count > 1 ? ranges : NULL;
-        blaming.file = path != NULL ? path : item->file;
+        item.rank = blamed->items[0];
+        item.ranks = blamed->count > 1 ? buffer_text(&ranges) : NULL;
+        item.file = path != NULL ? path : item.file;
     }
-    if (blaming.location != NULL && *blaming.location == '\0')
-        blaming.location = NULL;
-    return finding_list_add(out, &blaming, err);
+    if (item.location != NULL && *item.location == '\0')
+        item.location = NULL;
+    firstfault_status status = buffer_status(&ranges, err);
+    if (status == FIRSTFAULT_OK)
+        status = finding_list_add(out, &item, err);
+    buffer_free(&ranges);
+    return status;
 }

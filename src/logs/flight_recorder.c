@@ -82,10 +82,10 @@ static firstfault_status warn_of_gaps(const flight_job *job, finding_list *out,
                                  "the flight recorder holds no collectives: set "
                                  "TORCH_FR_BUFFER_SIZE and TORCH_NCCL_TRACE_BUFFER_SIZE to 2000",
                                  err);
-    flight_ranks missing = {0};
+    rank_list missing = {0};
     bool ok = true;
     for (int rank = 0; ok && rank < job->world_size; rank++)
-        ok = flight_job_path(job, rank) != NULL || flight_ranks_add(&missing, rank);
+        ok = flight_job_path(job, rank) != NULL || rank_list_add(&missing, rank);
     char text[256];
     snprintf(text, sizeof text, "there is no flight-recorder dump of %s to compare with",
              flight_ranks_describe(&missing).phrase);

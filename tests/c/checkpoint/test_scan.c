@@ -1,0 +1,85 @@
+/* tests/scan has the formats. These are the cases that only C can set up, on the fuzzers' seeds. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "checkpoint/scan.h"
+#include "support/testing.h"
+
+#define SEEDS SOURCE_DIR "/fuzz/seeds/"
+
+static const char *copy_seed(const char *seed, const char *name)
+{
+    buffer contents = {0};
+    assert_int_equal(file_read(seed, 1 << 20, &contents, NULL), FIRSTFAULT_OK);
+    const char *path = scratch_file(name, contents.data, contents.length);
+    buffer_free(&contents);
+    return path;
+}
+
+static firstfault_status scan_the_folder(void *unused)
+{
+    (void)unused;
+    finding_list findings = {0};
+    scan_result result;
+    scan_options options = {.check_cast = true, .cast_to = FIRSTFAULT_F8_E4M3FN};
+    firstfault_status status =
+        scan_checkpoints((const char *[]){scratch_folder()}, 1, &options, &findings, &result, NULL);
+    if (status == FIRSTFAULT_OK) {
+        assert_int_equal(result.state, SCAN_BAD);
+        assert_int_equal(result.files, 4);
+        assert_int_equal(result.nonfinite_tensors, 8);
+    }
+    finding_list_free(&findings);
+    return status;
+}
+
+static void every_allocation_may_fail(void **unused)
+{
+    (void)unused;
+    copy_seed(SEEDS "safetensors/tensors", "a.safetensors");
+    copy_seed(SEEDS "zip/stored", "stored.pt");
+    copy_seed(SEEDS "zip/deflated64", "deflated.pt");
+    copy_seed(SEEDS "pickle/legacy", "legacy.pt");
+    copy_seed(SEEDS "checkpoint_index/shards", "model.safetensors.index.json");
+    copy_seed(SEEDS "checkpoint_index/distributed", ".metadata");
+    fail_each_allocation(scan_the_folder, NULL);
+}
+
+static bool cut_the_file(void *context, const char *path, uint64_t bytes)
+{
+    (void)context, (void)bytes;
+    return truncate(path, 20) == 0;
+}
+
+static bool say_stop(void *context, const char *path, uint64_t bytes)
+{
+    (void)context, (void)path, (void)bytes;
+    return false;
+}
+
+static void a_file_cut_in_mid_scan_is_unreadable(void **unused)
+{
+    (void)unused;
+    const char *path = copy_seed(SEEDS "safetensors/tensors", "cut.safetensors");
+    finding_list findings = {0};
+    scan_result result;
+    scan_options options = {.progress = say_stop};
+    assert_int_equal(scan_checkpoints(&path, 1, &options, &findings, &result, NULL),
+                     FIRSTFAULT_ERR_TIMEOUT);
+    options.progress = cut_the_file;
+    assert_int_equal(scan_checkpoints(&path, 1, &options, &findings, &result, NULL), FIRSTFAULT_OK);
+    assert_int_equal(result.state, SCAN_UNREADABLE);
+    assert_non_null(strstr(result.trouble.message, "changed while it was read"));
+    assert_int_equal(findings.count, 1);
+    finding_list_free(&findings);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_allocation_may_fail),
+        cmocka_unit_test(a_file_cut_in_mid_scan_is_unreadable),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
