@@ -18,7 +18,7 @@ const flight_position *flight_group_front(const flight_group *group)
 static void await(rank_standing *standing, awaited_reason reason, const flight_group *group,
                   int waiter, bool doubtful)
 {
-    if (reason == AWAITED_ABSENT && standing->busy)
+    if (reason >= AWAITED_ABSENT && standing->busy)
         reason = AWAITED_BUSY;
     /* The smallest group is the nearest to the cause. */
     if (reason < standing->reason ||

@@ -10,8 +10,8 @@ typedef enum {
     AWAITED_BUSY,     /* it has not come, and has an unfinished call elsewhere */
     AWAITED_STUCK,    /* it has queued the collective, but its device has not got there */
     AWAITED_NO_DUMP,  /* everyone who left a dump has come */
-    AWAITED_TRANSFER, /* it has not made its half of a send and receive */
     AWAITED_ABSENT,   /* it has not come, and has nothing unfinished */
+    AWAITED_TRANSFER, /* it has not made its half of a send and receive */
 } awaited_reason;
 
 typedef struct {

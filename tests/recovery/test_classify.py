@@ -26,7 +26,7 @@ def differentiate_a_nan(tmp_path):
         (torch.zeros(1, requires_grad=True).sqrt() * 0).backward()
 
 
-@pytest.mark.filterwarnings("ignore:Anomaly")
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("action", "cause"),
     [

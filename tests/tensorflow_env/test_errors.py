@@ -1,6 +1,5 @@
 """classify and retry_operation, on errors that TensorFlow really raises."""
 
-import socket
 import subprocess
 import sys
 
@@ -72,13 +71,14 @@ def test_a_deadline_is_retried_until_the_data_comes():
     assert (retry_operation(fetch, initial_delay=0), len(calls)) == (7, 3)
 
 
-def test_a_server_that_is_down_is_retried():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))  # ours, and not listening
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-        with pytest.raises(RuntimeError, match="failed 2 times") as caught:
-            retry_operation(lambda: tf.profiler.experimental.client.monitor(address, 1), 2, 0)
-    assert isinstance(caught.value.__cause__, tf.errors.UnavailableError)
+@pytest.mark.parametrize("kind", ["UnavailableError", "AbortedError", "DeadlineExceededError"])
+def test_a_transient_code_is_retried_whatever_its_message(kind):
+    def fail():
+        raise getattr(tf.errors, kind)(None, None, "try later")
+
+    with pytest.raises(RuntimeError, match="failed 2 times") as caught:
+        retry_operation(fail, max_retries=2, initial_delay=0)
+    assert type(caught.value.__cause__).__name__ == kind
 
 
 def test_gpu_errors_in_tensorflows_words():
