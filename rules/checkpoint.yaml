@@ -6,14 +6,15 @@ rules:
     strength: generic
     uncertain: true
     candidates: [host.disk-full, host.io]
-    anchors: ["PytorchStreamWriter failed writing", "] . unexpected pos "]
+    anchors: ["PytorchStreamWriter failed writing", "] . unexpected pos ", "basic_ios::clear: iostream error", " requested and "]
+    unless: ' requested and (?!\d+ written)'
     summary: "a checkpoint could not be written, most often because the disk or the quota is full"
     advice: "Check `df -h` and `quota` for its folder, and do not resume from the file that was being written."
     example: "RuntimeError: [enforce fail at inline_container.cc:778] . PytorchStreamWriter failed writing file data/12: file write failed"
 
   - id: checkpoint.torch
     cause: checkpoint.corrupt
-    anchors: ["PytorchStreamReader failed", "failed finding central directory", "The file might be corrupted", "Invalid magic number; corrupt file", "storage has wrong size", "storage has wrong byte size", "Unable to load weights from pytorch checkpoint", "file in archive is not in a subdirectory"]
+    anchors: ["PytorchStreamReader failed", "failed finding central directory", "The file might be corrupted", "Invalid magic number; corrupt file", "storage has wrong size", "storage has wrong byte size", "Unable to load weights from pytorch checkpoint", "file in archive is not in a subdirectory", "filename 'storages' not found", "invalid header or archive is corrupted"]
     summary: "a PyTorch checkpoint is truncated or damaged"
     example: "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
 
@@ -32,9 +33,9 @@ rules:
 
   - id: checkpoint.read-failed
     cause: checkpoint.corrupt
-    anchors: ["EOFError", "[Errno 22] Invalid argument", "BadZipFile", "UnpicklingError", "JSONDecodeError", "Unpack failed: incomplete input"]
-    pattern: '^\W*[\w.]*(?:Error|BadZipFile)\b'
-    within: 'torch/serialization\.py|torch\.load\(|load_checkpoint|restore_checkpoint|load_from_checkpoint|distributed/checkpoint|load_model|load_weights|load_from_json'
+    anchors: ["EOFError", "[Errno 22] Invalid argument", "BadZipFile", "UnpicklingError", "JSONDecodeError", "Unpack failed: incomplete input", "DecodeError", "ReadError", "DataLossError", "zlib.error", "unpack requires a buffer"]
+    pattern: '^\W*[\w.]*(?:[Ee]rror|BadZipFile)\b'
+    within: 'torch/serialization\.py|torch\.load\(|load_checkpoint|restore_checkpoint|load_from_checkpoint|distributed/checkpoint|load_model|load_weights|load_from_json|checkpoint_reader|saved_model/loader|/orbax/|flax/serialization'
     unless: 'Weights only load failed'
     summary: "a checkpoint ended too early while it was being loaded"
     example: "  File \"torch/serialization.py\", line 1040, in load\nEOFError: Ran out of input"
@@ -50,8 +51,17 @@ rules:
 
   - id: checkpoint.tensorflow
     cause: checkpoint.corrupt
-    anchors: ["not an sstable", "too short to be an sstable", "Checksum does not match", "truncated block read", "block checksum mismatch", "Read less bytes than requested", "Read fewer bytes than requested", "file signature not found", "truncated file: eof", "bad object header version", "Error parsing message with type 'tensorflow.SavedModel", "Invalid metadata file"]
+    anchors: ["not an sstable", "too short to be an sstable", "Checksum does not match", "truncated block read", "block checksum mismatch", "Read less bytes than requested", "Read fewer bytes than requested", "file signature not found", "truncated file: eof", "bad object header version", "Error parsing message with type 'tensorflow.SavedModel", "Invalid metadata file", "Found incomplete checkpoint", "Unable to open table file", "bad superblock version", "wrong B-tree signature", "bad symbol table node signature", "bad local heap signature", "Protobuf parsing failed", "model is corrupted or incomplete"]
+    unless: 'Is a directory|Permission denied|No such file|Input/output error'
     summary: "a checkpoint is truncated or damaged"
     example:
       - "DataLossError: Unable to open table file ckpt-9: Data loss: not an sstable (bad magic number)"
       - "OSError: Unable to open file (truncated file: eof = 1048576, sblock->base_addr = 0, stored_eof = 9437184)"
+
+  - id: checkpoint.reported
+    cause: checkpoint.corrupt
+    strength: generic
+    anchors: ["corrupt", "truncated", "incomplete"]
+    pattern: '(?:Error|Exception|ERROR)\b.*(?i:(?:checkpoint|ckpt|\.pth?\b|\.safetensors)\S* (?:\S+ ){0,3}(?:is|was|seems|appears|may be|looks) (?:\w+ ){0,2}(?:corrupt|truncated|incomplete)|(?:corrupt(?:ed)?|truncated|incomplete) (?:checkpoint|ckpt))'
+    summary: "the job reports that a checkpoint is damaged"
+    example: "RuntimeError: checkpoint out/step-900 is incomplete"

@@ -113,6 +113,21 @@ rules:
     summary: "no more host memory could be pinned"
     example: "could not allocate pinned host memory of size: 17179869184"
 
+  - id: torch.absurd-allocation
+    cause: collective.mismatch
+    uncertain: true
+    candidates: [collective.mismatch, app.exception]
+    anchors: "Tried to allocate more than 1EB"
+    summary: "a rank tried to allocate an absurd size, as when a collective hands it another collective's data"
+    example: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate more than 1EB memory."
+
+  - id: torch.out-of-memory-in-mig
+    cause: gpu.oom
+    uncertain: true
+    anchors: "NVML_SUCCESS == r INTERNAL ASSERT FAILED"
+    summary: "PyTorch's allocator failed while it was reporting that the GPU is full, as it does on a MIG slice"
+    example: 'RuntimeError: NVML_SUCCESS == r INTERNAL ASSERT FAILED at "c10/cuda/CUDACachingAllocator.cpp":830'
+
   - id: torch.out-of-memory
     cause: gpu.oom
     anchors: ["CUDA out of memory", "HIP out of memory"]
@@ -131,8 +146,8 @@ rules:
 
   - id: cuda.out-of-memory
     cause: gpu.oom
-    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM"]
-    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip)[^|]{0,120}(?:out of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|out of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM'
+    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM", "Failed to allocate memory for requested buffer", "increase --mem-fraction-static", "not enough GPU memory", "Insufficient GPU memory", "out of GPU memory", "out of device memory"]
+    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)'
     unless: '(?i)\b(?:if|avoid|prevent|may|might|can|could) .{0,60}(?:out of memory|OOM)|ran out of memory trying|java\.lang'
     summary: "CUDA could not get GPU memory"
     advice:
@@ -141,19 +156,37 @@ rules:
     example:
       - "RuntimeError: CUDA error: out of memory"
       - "include/alloc.h:50 NCCL WARN Cuda failure 2 'out of memory'"
+      - "Out of memory error on GPU 1. Cannot allocate 512.00MB memory on GPU 1"
 
   - id: cuda.busy
     cause: gpu.busy
-    anchors: ["busy or unavailable", "device already in use by a different thread", "compute mode is prohibited", "MPS server is not ready", "required to create MPS client", "required to support device connections"]
+    anchors: ["busy or unavailable", "device already in use by a different thread", "compute mode is prohibited", "MPS server is not ready", "required to create MPS client", "required to support device connections", "TPU is already in use", "in use by another client", "already in use by another process", "already in use by process"]
+    unless: '(?i)\bport\b|\bfile\b'
     summary: "the GPU is held by another process, or its compute mode forbids this one"
     advice:
       - "`nvidia-smi` shows who holds it, and `nvidia-smi -q -d COMPUTE` the mode. In Exclusive_Process mode, each rank must touch only its own GPU."
       - "With no process on it and the default mode, the GPU needs a reset."
     example: "RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable"
 
+  - id: cuda.context-refused
+    cause: gpu.busy
+    uncertain: true
+    candidates: [gpu.busy, config.device-ordinal]
+    anchors: ["PrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE", "cuCtxCreate: CUDA_ERROR_INVALID_DEVICE"]
+    summary: "a GPU that exists refused a context, as one in exclusive mode does when it is taken"
+    example: "failed call to cuDevicePrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE"
+
+  - id: cuda.none-counted
+    cause: gpu.not-visible
+    strength: generic
+    anchors: ["device_count() is 0", "machine only has: []", "num_gpus=0"]
+    pattern: 'Error|Exception|only has'
+    summary: "the framework counts no GPU"
+    example: "RuntimeError: Attempting to deserialize object on CUDA device 0 but torch.cuda.device_count() is 0."
+
   - id: cuda.device-ordinal
     cause: config.device-ordinal
-    anchors: ["invalid device ordinal", "Invalid device id", "device >= 0 && device < num_gpus", "but torch.cuda.device_count() is", "is out of range for the number of", "Invalid CUDA device", "but your machine only has", "Invalid device argument", "but visible device count is", "is outside of valid range", "Invalid device index"]
+    anchors: ["invalid device ordinal", "Invalid device id", "device >= 0 && device < num_gpus", "but torch.cuda.device_count() is", "Invalid CUDA device", "but your machine only has", "Invalid device argument", "but visible device count is", "Invalid device index", "listed an invalid GPU id", "listed an invalid Device id", "Invalid CUDA 'device", "Invalid GPU id", "Invalid device ordinal value", "exceeds the number of available GPUs", "greater than the number of GPUs"]
     summary: "a process asked for a GPU index that it does not have"
     advice:
       - "Index GPUs by LOCAL_RANK, not RANK, and start no more ranks on a node than it has GPUs."
@@ -212,7 +245,7 @@ rules:
 
   - id: cuda.unsupported-capability
     cause: compat.arch
-    anchors: ["not compatible with the current PyTorch installation", "no longer supports this GPU", "Minimum and Maximum cuda capability supported", "Unsupported gpu architecture", "Unknown CUDA arch", "is not defined for option 'gpu-name'", "only supports Ampere GPUs or newer", "only supported on GPUs with compute capability", "too old to be supported by the triton", "requires .target sm_", "is not supported for the current GPU", "minimum required Cuda capability", "Expected is_sm80", "not supported in this architecture", "CUBLAS_STATUS_ARCH_MISMATCH", "CUDNN_STATUS_ARCH_MISMATCH", "invalid value for --gpu-architecture", "does not support bfloat16", "is for sm80-sm", "ptxas too old"]
+    anchors: ["not compatible with the current PyTorch installation", "no longer supports this GPU", "Minimum and Maximum cuda capability supported", "Unsupported gpu architecture", "Unknown CUDA arch", "is not defined for option 'gpu-name'", "only supports Ampere GPUs or newer", "only supported on GPUs with compute capability", "too old to be supported by the triton", "requires .target sm_", "is not supported for the current GPU", "minimum required Cuda capability", "Expected is_sm80", "is not supported in this architecture", "CUBLAS_STATUS_ARCH_MISMATCH", "CUDNN_STATUS_ARCH_MISMATCH", "invalid value for --gpu-architecture", "does not support bfloat16", "is for sm80-sm", "ptxas too old", "requires compute capability", "Unsupported CUDA architecture", "fp8e4nv not supported", "was built for sm", "no kernel found to launch"]
     pattern: '\b(?<arch>(?:sm|compute)_\d+a?)|$'
     summary: ["the build and the GPU do not share a compute capability ({arch})", "the build does not support this GPU's compute capability"]
     example:
@@ -221,7 +254,7 @@ rules:
 
   - id: cuda.no-device
     cause: gpu.not-visible
-    anchors: ["no CUDA-capable device is detected", "Found no NVIDIA driver", "CUDA driver initialization failed", "kernel driver does not appear to be running", "doesn't have valid Grid license", "MPS client failed to connect", "no NVIDIA GPU device is present"]
+    anchors: ["Found no NVIDIA driver", "CUDA driver initialization failed", "kernel driver does not appear to be running", "doesn't have valid Grid license", "MPS client failed to connect", "no NVIDIA GPU device is present", "no CUDA-capable device", "no CUDA capable device", "No HIP GPUs are available", "no ROCm-capable device"]
     summary: "the process sees no GPU"
     example: "RuntimeError: Found no NVIDIA driver on your system."
 
@@ -230,8 +263,8 @@ rules:
     strength: generic
     uncertain: true
     candidates: [gpu.not-visible, gpu.lost, compat.driver]
-    anchors: ["CUDA unknown error - this may be due", "call to cuInit", "cuInit(0) failed", "Unexpected error from cudaGetDeviceCount", "Call to cuInit results in"]
-    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)'
+    anchors: ["CUDA unknown error - this may be due", "call to cuInit", "cuInit(0) failed", "Unexpected error from cudaGetDeviceCount", "Call to cuInit results in", "cudaGetDeviceCount() failed", "cudaGetDeviceCount returned"]
+    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)|returned (?:0|35|80[34])\b'
     summary: "CUDA could not be initialised"
     advice: "If nvidia-smi works, reload the module: `rmmod nvidia_uvm; modprobe nvidia_uvm`. If it does not, the driver or the GPU is gone: see `dmesg -T | grep NVRM`."
     example: "failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error"
@@ -275,6 +308,6 @@ rules:
   - id: cuda.error-number
     lookup: cuda_error
     anchors: ["CUDA error", "Cuda failure", "cuda runtime error", "CUDA driver error", "cudaError"]
-    pattern: '(?i)(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: code)?[ :=(]+(?<cuda_error>\d{1,3})\b(?![.:]\d)'
+    pattern: '(?i)(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: code)?[ :=(#]+(?<cuda_error>\d{1,3})\b(?![.:]\d)'
     summary: "CUDA error {cuda_error}: {meaning}"
     example: "RuntimeError: CUDA error 700"

@@ -16,8 +16,8 @@ rules:
 
   - id: rendezvous.variable-missing
     cause: config.rendezvous
-    anchors: ["expected, but not set", "KeyError: '", "parameter missing", "port number missing"]
-    pattern: 'variable (?<name>\w+) expected|KeyError: ''(?<name>RANK|LOCAL_RANK|WORLD_SIZE|LOCAL_WORLD_SIZE|NODE_RANK|MASTER_ADDR|MASTER_PORT|TF_CONFIG|SLURM_PROCID|SLURM_LOCALID|OMPI_COMM_WORLD_\w+)''|rendezvous: (?<name>[\w ]+?) (?:parameter )?missing'
+    anchors: ["expected, but not set", "KeyError: '", "parameter missing", "port number missing", "is not set", "must be set", "must be specified"]
+    pattern: 'variable (?<name>\w+) expected|KeyError: ''(?<name>RANK|LOCAL_RANK|WORLD_SIZE|LOCAL_WORLD_SIZE|NODE_RANK|MASTER_ADDR|MASTER_PORT|TF_CONFIG|SLURM_PROCID|SLURM_LOCALID|OMPI_COMM_WORLD_\w+)''|rendezvous: (?<name>[\w ]+?) (?:parameter )?missing|Error: .*\b(?<name>MASTER_ADDR|MASTER_PORT|WORLD_SIZE|LOCAL_RANK|RANK)\b.* (?:is not|must be) s'
     summary: "{name} is not set"
     advice: "Start the script with torchrun, or set {name} yourself: env:// needs RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT."
     example: "ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set"
@@ -25,7 +25,7 @@ rules:
   - id: rendezvous.bad-setting
     cause: config.rendezvous
     anchors: ["No rendezvous handler for", "port number of the rendezvous endpoint", "hostname of the rendezvous endpoint", "rank must be in the interval", "Invalid rank ", "rank < size", "does not match the number of tasks per node", "does not match the number of nodes configured", "new group's world size should be less", "coordinator_address should be defined", "process_id and num_processes must", "Number of processes must be defined", "use_libuv was requested", "is not divisible by", "not enough slots available", "Mismatch in world size", "is not equal to tensor_model_parallel_size", "but world size is"]
-    pattern: '(?i)rendezvous|rank|configured|world.?size|coordinator|processes|libuv|slots'
+    pattern: '(?i)^(?!.*not divisible).*(?:rendezvous|rank|configured|world.?size|coordinator|processes|libuv|slots)|world.size \(?\d+\)? is not divisible'
     summary: "the job's ranks, size or rendezvous settings do not fit together"
     advice: "Check that the launcher's nodes times its processes per node equal the world size that the script expects, and that each node has its own rank."
     example: "RuntimeError: world_size (6) is not divisible by 4"
@@ -57,9 +57,26 @@ rules:
     advice: "With several nodes, MASTER_ADDR must be an address of node 0 that the others can reach. On one node, check that rank 0 started."
     example: "[c10d] The client socket has timed out after 900s while trying to connect to (127.0.0.1, 29500)."
 
+  - id: host.network-file-system
+    cause: host.io
+    anchors: ["Connection timed out: '/", "Host is down: '/", "connection abort: '/", "No such device: '/", "Bad address: '/"]
+    pattern: '\] (?<why>[\w ]+): ''(?<path>[^'']+)'
+    summary: "the file system failed on {path}: {why}"
+    example: "OSError: [Errno 112] Host is down: '/mnt/share/shard-0041.tar'"
+
+  - id: net.download
+    cause: app.exception
+    strength: generic
+    anchors: ["Name or service not known", "failure in name resolution", "Network is unreachable", "No route to host", "Connection refused", "Connection reset by peer", "Connection timed out"]
+    pattern: '^\W*[\w.]*(?:Error|error): '
+    within: 'urllib3?/|httpx/|httpcore/|aiohttp/|botocore/|http/client\.py'
+    summary: "a download or a call to a web service failed"
+    advice: "Compute nodes often cannot reach the internet: fetch models and data first, and set HF_HUB_OFFLINE=1 or WANDB_MODE=offline."
+    example: "  File \"urllib3/connection.py\", line 199, in _new_conn\nOSError: [Errno 101] Network is unreachable"
+
   - id: net.name-not-resolved
     cause: net.interface
-    anchors: ["Name or service not known", "failure in name resolution", "nodename nor servname", "No address associated with hostname", "Could not resolve hostname", "DNS resolution failed", "Failed to look up the IP address for the hostname", "network addresses of ("]
+    anchors: ["Name or service not known", "failure in name resolution", "nodename nor servname", "No address associated with hostname", "Could not resolve hostname", "DNS resolution failed", "Failed to look up the IP address for the hostname", "network addresses of (", "herror: [Errno 1] Unknown host", "gethostbyname failed", "getaddrinfo failed", "gaierror: [Errno", "Unable to resolve host \""]
     pattern: 'addresses of \((?<name>[^,]+),|resolve hostname (?<name>[^:\s]+)|$'
     unless: 'HTTPS?Connection|urlopen|urllib|NameResolutionError|NewConnectionError|https?://|IPv6 network'
     summary: ["the host name {name} does not resolve", "a host name does not resolve"]
@@ -74,6 +91,7 @@ rules:
     strength: decisive
     anchors: "The IPv6 network addresses of ("
     pattern: 'addresses of \((?<name>[^,]+),'
+    unless: 'Address family'
     summary: "the host name {name} does not resolve"
     advice: "Try `getent hosts {name}` on that node. Give MASTER_ADDR as an IP address, or add the name to /etc/hosts."
     example: "[c10d] The IPv6 network addresses of (node-a, 29500) cannot be retrieved (gai error: -2 - Name or service not known)."
@@ -91,6 +109,17 @@ rules:
       - "Check that node 0 started, and that MASTER_ADDR is its address."
     example: "torch.distributed.DistNetworkError: The client socket has timed out after 900s while trying to connect to (10.1.0.2, 29500)."
 
+  - id: rendezvous.store-timeout
+    cause: config.rendezvous
+    role: symptom
+    candidates: [config.rendezvous, net.unreachable]
+    anchors: ["Socket Timeout", "wait timeout after"]
+    pattern: 'Error: '
+    within: 'rendezvous|in _assign_worker_ranks|in _store_based_barrier|in init_process_group'
+    summary: "not every process joined in time"
+    advice: "Check that every node was started, with the same MASTER_ADDR, MASTER_PORT and `--nnodes`, and a `--node-rank` of its own."
+    example: "  File \"torch/distributed/elastic/agent/server/api.py\", line 541, in _rendezvous\nRuntimeError: Socket Timeout"
+
   - id: gloo.no-interface
     cause: net.interface
     anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr", "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family", "unsupported gloo device", "btl_tcp_if_include", "is not available, please use one or more of"]
@@ -98,6 +127,13 @@ rules:
     summary: ["there is no usable network interface for {name}", "the nodes have no usable network interface in common"]
     advice: "Set GLOO_SOCKET_IFNAME (for Horovod `--network-interface`) to a name that `ip -br addr` shows on each node. Unlike NCCL's, it must be the whole name."
     example: "RuntimeError: [enforce fail at gloo/transport/tcp/device.cc:83] ifa != nullptr. Unable to find address for: eth9"
+
+  - id: net.not-our-address
+    cause: net.interface
+    anchors: ["Cannot assign requested address", "received unexpected process identifier", "cannot find a corresponding process entry"]
+    pattern: 'Error: |[Bb]ind|gloo|NCCL WARN|unexpected process|process entry'
+    summary: "the job uses an address that is not this host's, or that several hosts share"
+    example: "RuntimeError: [gloo/transport/tcp/pair.cc:211] bind: Cannot assign requested address"
 
   - id: gloo.loopback-peer
     cause: net.interface
@@ -133,6 +169,19 @@ rules:
     advice: "Check password-less ssh and firewalls between the nodes, and name the interface: `--mca btl_tcp_if_include IF --mca oob_tcp_if_include IF`."
     example: "WARNING: Open MPI failed to TCP connect to a peer MPI process."
 
+  - id: net.no-answer
+    cause: net.unreachable
+    role: symptom
+    strength: generic
+    candidates: [net.unreachable, net.interface, config.rendezvous]
+    anchors: ["Connection timed out", "Connection refused", "connection to the C10d store has failed", "Failed to connect to GCS", "Unable to connect to GCS", "100% packet loss"]
+    pattern: '(?:Runtime|Dist\w+|Horovod\w+|Unavailable)Error: |what\(\)|c10d|gloo|NCCL WARN|C10d store|to GCS|packet loss|^nc: |^telnet: '
+    summary: "a peer, or the rendezvous, did not answer"
+    advice: "Check that the first node is running, that the address and port are its own, and that no firewall is between: `nc -vz ADDRESS PORT`."
+    example:
+      - "RendezvousConnectionError: The connection to the C10d store has failed. See inner exception for details."
+      - "RuntimeError: Connection timed out"
+
   - id: collective.fingerprint
     cause: collective.mismatch
     anchors: "Detected mismatch between collectives"
@@ -165,10 +214,10 @@ rules:
 
   - id: ddp.different-models
     cause: collective.mismatch
-    anchors: ["DDP expects same model across all ranks", "of the same param in process 0", "Forward order differs across ranks", "disagreement between rank", "disagreement on list length between rank"]
+    anchors: ["DDP expects same model across all ranks", "of the same param in process 0", "Forward order differs across ranks", "disagreement between rank", "disagreement on list length between rank", "gradients are inconsistent between workers", "at least one rank that exhausted inputs", "sync_global_devices name mismatch", "unexpected peer shows up in the launch group", "is not the same on each process"]
     pattern: 'Rank (?<a>\d+) has (?<first>\d+) params, while rank (?<b>\d+) has inconsistent (?<second>[1-9]\d*)|$'
     unless: 'inconsistent 0 params'
-    summary: ["rank {a} has {first} parameters, and rank {b} has {second}", "the ranks do not run the same model"]
+    summary: ["rank {a} has {first} parameters, and rank {b} has {second}", "the ranks do not run the same model on the same number of batches"]
     advice: "Build the model the same way on every rank: look for a size or a branch that depends on the rank or on its data."
     example: "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 12 params, while rank 0 has inconsistent 14 params."
 

@@ -19,7 +19,8 @@ rules:
 
   - id: framework.too-few-gpus
     cause: config.device-ordinal
-    anchors: ["number of required GPUs exceeds", "is larger than the number of available GPUs", "specified on host '", "is out of bounds. Available"]
+    anchors: ["number of required GPUs exceeds", "is larger than the number of available GPUs", "specified on host '", "is out of bounds. Available", "than available GPUs", "more GPUs than"]
+    unless: '(?i)warning'
     summary: "the job asks for more GPUs than there are"
     example: "ValueError: The number of required GPUs exceeds the total number of available GPUs in the placement group."
 
@@ -27,14 +28,14 @@ rules:
   - id: framework.no-gpu
     cause: gpu.not-visible
     strength: generic
-    anchors: ["No CUDA GPUs are available", "only supported with GPUs, no GPUs found", "torch.cuda.is_available() is False", "No supported gpu backend found", "no GPU resources available", "can not run on your system since the accelerator is not available", "Failed to infer device type", "No GPUs available", "No GPU found", "no GPUs are available", "Megatron requires CUDA", "CUDA is not available", "0 active drivers"]
+    anchors: ["No CUDA GPUs are available", "only supported with GPUs, no GPUs found", "torch.cuda.is_available() is False", "No supported gpu backend found", "no GPU resources available", "can not run on your system since the accelerator is not available", "Failed to infer device type", "No GPUs available", "No GPU found", "no GPUs are available", "Megatron requires CUDA", "CUDA is not available", "0 active drivers", "No GPU detected", "No CUDA device", "requires a GPU", "GPU is required", "CUDA unavailable", "no GPU available", "No GPU devices", "Not enough GPU hardware devices", "can't find any GPU"]
     pattern: 'Error|Exception'
     summary: "the framework found no usable GPU"
     example: "RuntimeError: No CUDA GPUs are available"
 
   - id: dataloader.shm
     cause: host.shm
-    anchors: ["insufficient shared memory", "out of shared memory", "killed by signal: Bus error", "unable to write to file </torch_", "unable to allocate shared memory(shm)", "unable to resize file </torch_", "bytes from file </torch_", "unable to open shared memory object"]
+    anchors: ["insufficient shared memory", "out of shared memory", "killed by signal: Bus error", "unable to write to file </torch_", "unable to allocate shared memory(shm)", "unable to resize file </torch_", "bytes from file </torch_", "unable to open shared memory object", "exceeds /dev/shm size", "not enough space for /dev/shm"]
     unless: 'Too many open files|Cannot allocate memory|in read-write mode$'
     summary: "the DataLoader's workers ran out of shared memory"
     advice:

@@ -24,8 +24,8 @@ rules:
 
   - id: harmless.no-ipv6
     role: harmless
-    anchors: ["Address family not supported", "hostname of the client socket cannot be retrieved", "The IPv6 network addresses of"]
-    unless: 'Error: |NCCL WARN|Name or service not known|failure in name resolution'
+    anchors: ["Address family not supported", "hostname of the client socket cannot be retrieved"]
+    unless: 'Error: |NCCL WARN'
     summary: "PyTorch tried IPv6 or a reverse look-up first, and goes on without"
     example: "[W socket.cpp:464] [c10d] The server socket cannot be initialized on [::]:29500 (errno: 97 - Address family not supported by protocol)."
 
@@ -55,7 +55,7 @@ rules:
   - id: harmless.loss-scale-step
     role: harmless
     anchors: ["OVERFLOW! Rank", "Gradient overflow.", "Overflow detected. Skipping", "gradient overflow detected", "Grad overflow on iteration", "overflow detected, setting loss scale"]
-    unless: '(?i)(?:reducing to|loss scale to|scale to):? (?:0\.\d|1(?:\.0)?\b(?![.\d])|[\d.]+e-\d)'
+    unless: '(?i)(?:reducing to|scale to):? (?:0\b|1(?:\.0)?\b(?![.\d])|[\d.]+e-\d)'
     summary: "the loss scaler skipped a step and lowered its scale, as it is meant to"
     example: "[deepspeed] OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768"
 
@@ -93,8 +93,8 @@ rules:
     cause: compat.library
     role: warning
     precondition: true
-    anchors: ["Could not load dynamic library", "Could not dlopen library"]
-    pattern: 'library ''(?<library>[^'']+)'''
+    anchors: ["Could not load dynamic library", "Could not dlopen library", "Couldn't open CUDA library"]
+    pattern: 'library ''?(?<library>[\w.+-]*\w)'
     unless: 'Error: '
     summary: "TensorFlow could not load {library}"
     advice: "Install the CUDA and cuDNN that this TensorFlow was built for: `pip install 'tensorflow[and-cuda]'` brings them."
@@ -150,7 +150,7 @@ rules:
     cause: gpu.oom
     role: warning
     precondition: true
-    anchors: ["allocator cache flushes since last step", "ran out of memory, skipping batch", "attempting to recover from OOM", "OOM: Ran out of memory with exception", "failed, trying batch size", "expandable_segments: memory mapping failed with OOM"]
+    anchors: ["allocator cache flushes since last step", "ran out of memory, skipping batch", "attempting to recover from OOM", "failed, trying batch size", "expandable_segments: memory mapping failed with OOM"]
     summary: "the GPU's memory is nearly full, and the job went on"
     example: "[WARNING] 2 pytorch allocator cache flushes since last step."
 
@@ -166,10 +166,48 @@ rules:
     cause: net.memlock
     role: warning
     precondition: true
-    anchors: "RLIMIT_MEMLOCK is"
-    pattern: 'RLIMIT_MEMLOCK is (?<limit>\d+) bytes'
-    summary: "only {limit} bytes may be locked, too few for RDMA"
-    example: "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes."
+    anchors: ["RLIMIT_MEMLOCK is", "set max locked memory"]
+    pattern: 'RLIMIT_MEMLOCK is (?<limit>\d+ bytes)|UCX .*max locked memory.*?(?:current: (?<limit>\d+ kbytes)|$)'
+    summary: ["only {limit} may be locked, too few for RDMA", "too little memory may be locked for RDMA"]
+    example:
+      - "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes."
+      - "ib_log.c:246  UCX  ERROR ibv_create_cq(cqe=4096) failed: Cannot allocate memory. Please set max locked memory (ulimit -l) to 'unlimited' (current: 64 kbytes)"
+
+  - id: warning.local-interface
+    cause: net.interface
+    role: warning
+    precondition: true
+    anchors: ["NET/Socket : Using ["]
+    pattern: '\](?<name>(?:veth|docker|virbr|br-|cni|flannel|cali)[\w.-]*):'
+    summary: "NCCL uses the interface {name}, which other hosts cannot reach"
+    advice: "Set NCCL_SOCKET_IFNAME to the interface that joins the nodes, or rule the others out: `NCCL_SOCKET_IFNAME=^lo,docker,veth,virbr`."
+    example: "NCCL INFO NET/Socket : Using [0]eno1:10.1.0.7<0> [1]veth3f1:fe80::1%veth3f1<0>"
+
+  - id: warning.waiting-for-ranks
+    cause: config.rendezvous
+    role: warning
+    precondition: true
+    anchors: ["Waiting in store based barrier", "CreateSession still waiting for response"]
+    pattern: 'world_size=(?<size>\d+), (?:worker_count|num_workers_joined)=(?<joined>\d+)|$'
+    summary: ["{joined} processes have joined, where {size} are expected", "not every process has joined yet"]
+    example: "Waiting in store based barrier to initialize process group for rank: 0, key: store_based_barrier_key:1 (world_size=8, worker_count=6, timeout=0:30:00)"
+
+  # Unlike a refusal, this is not a peer that is still starting.
+  - id: nccl.retrying-unreachable
+    cause: net.unreachable
+    role: symptom
+    candidates: [net.interface, net.unreachable]
+    anchors: ["returned Connection timed out, retrying", "returned No route to host, retrying"]
+    summary: "NCCL's attempts to connect to a peer get no answer"
+    advice: "Set NCCL_SOCKET_IFNAME to the interface that joins the nodes, and let all TCP ports through between them."
+    example: "NCCL INFO Call to connect returned Connection timed out, retrying"
+
+  - id: harmless.nfs-cleanup
+    role: harmless
+    anchors: "resource busy: '.nfs"
+    summary: "a worker could not remove its temporary folder on NFS"
+    advice: "Point TMPDIR at a local disk to be rid of it."
+    example: "OSError: [Errno 16] Device or resource busy: '.nfs00000000a1b2c3d4'"
 
   - id: warning.retry
     role: warning
@@ -195,6 +233,6 @@ rules:
 
   - id: echo.nccl-info
     role: ignore
-    anchors: ["NCCL INFO NET/", "NCCL INFO RAS", "NCCL INFO Topology", "NCCL INFO Could not", "NCCL INFO Failed to", "NCCL INFO dl", "NCCL INFO ncclOsDl"]
+    anchors: ["NCCL INFO NET/", "NCCL INFO RAS", "NCCL INFO Topology", "NCCL INFO Could not", "NCCL INFO Failed to", "NCCL INFO dl", "NCCL INFO ncclOsDl", "NCCL INFO [Service thread]", "NCCL INFO [Proxy", "NCCL INFO socket"]
     unless: 'NCCL WARN|Error: '
     example: "NCCL INFO RAS failed to establish a client listening socket at localhost:28028: Address already in use"

@@ -24,7 +24,7 @@ rules:
 
   - id: host.disk-full
     cause: host.disk-full
-    anchors: ["No space left on device", "Disk quota exceeded", "Not enough disk space", "database or disk is full", "OutOfDiskError", "not enough space on the disk", "[Errno 27] File too large"]
+    anchors: ["No space left on device", "Disk quota exceeded", "Not enough disk space", "OutOfDiskError", "not enough space on the disk", "[Errno 27] File too large", "ENOSPC:", "errno = 28,", "(os error 28)", "(os error 122)", "StorageFull", "FilesystemQuotaExceeded", "No usable temporary directory", "File size limit exceeded", "disk is full"]
     pattern: '(?:device|exceeded): ''(?<path>[^'']+)''|$'
     summary: ["there is no space or quota left for {path}", "a disk or a quota is full"]
     advice:
@@ -36,14 +36,14 @@ rules:
 
   - id: host.open-files
     cause: host.limit
-    anchors: "Too many open files"
+    anchors: ["Too many open files", "EMFILE:", "errno = 24,"]
     summary: "the process reached its limit of open files"
     advice: "Raise it with `ulimit -n 65536`. If `ls /proc/PID/fd | wc -l` keeps growing, something is never closed."
     example: "OSError: [Errno 24] Too many open files"
 
   - id: host.threads
     cause: host.limit
-    anchors: ["can't start new thread", "Resource temporarily unavailable", "Thread creation failed", "pthread_create failed", "pthread_create() failed", "RLIMIT_NPROC", "Cannot allocate thread", "Cannot create thread", "failed to spawn thread"]
+    anchors: ["can't start new thread", "Resource temporarily unavailable", "Thread creation failed", "pthread_create failed", "pthread_create() failed", "RLIMIT_NPROC", "Cannot allocate thread", "Cannot create thread", "failed to spawn thread", "fork: retry", "unable to create new native thread", "Can't create thread", "unable to fork"]
     pattern: '(?i)thread|fork|RLIMIT_NPROC|what\(\)|(?:Runtime|BlockingIO)Error: (?:\[Errno 11\] )?Resource temporarily unavailable$'
     summary: "no more threads or processes could be started"
     advice: "Set OMP_NUM_THREADS low, and use fewer workers; or raise `ulimit -u` and the container's pids limit."
@@ -53,8 +53,8 @@ rules:
 
   - id: host.out-of-memory
     cause: host.oom
-    anchors: ["Cannot allocate memory", "can't allocate memory", "DefaultCPUAllocator: not enough memory", "MemoryError", "std::bad_alloc", "paging file is too small", "Out of memory allocating", "memory allocation of "]
-    pattern: '(?:allocate|allocating|allocation of) (?<size>\d[\d.]* \w+)(?: failed)?|(?:\b|Array|Arrow)MemoryError(?::|$)|bad_alloc|paging file|allocate memory(?!.*tried to allocate)'
+    anchors: ["Cannot allocate memory", "can't allocate memory", "DefaultCPUAllocator: not enough memory", "MemoryError", "std::bad_alloc", "paging file is too small", "Out of memory allocating", "memory allocation of ", "Memory allocation still failed", "MemoryError: Java heap", "Bad allocation"]
+    pattern: '(?:allocate|allocating|allocation of) (?<size>\d[\d.]* \w+)(?: failed)?|(?:\b|Array|Arrow)MemoryError(?::|$)|bad_alloc|paging file|allocate memory(?!.*tried to allocate)|still failed|Java heap|Error: bad allocation'
     unless: 'static TLS|cuda_malloc|rmm'
     summary: ["the host had no memory left for {size} more", "the host had no memory left"]
     example:
@@ -63,11 +63,20 @@ rules:
 
   - id: host.storage
     cause: host.io
-    anchors: ["Input/output error", "Stale file handle", "Stale NFS file handle", "Transport endpoint is not connected", "after transport endpoint shutdown", "Remote I/O error", "Structure needs cleaning", "Read-only file system", "No locks available"]
-    pattern: '(?<why>Input/output error|Stale \w+ ?\w* handle|Remote I/O error|Structure needs cleaning|Read-only file system|No locks available|[Tt]ransport endpoint [\w ]+\w)(?:: ''(?<path>[^'']+)'')?'
+    anchors: ["Input/output error", "Stale file handle", "Stale NFS file handle", "Transport endpoint is not connected", "after transport endpoint shutdown", "Remote I/O error", "Structure needs cleaning", "Read-only file system", "No locks available", "Communication error on send", "disk I/O error"]
+    pattern: '(?<why>Input/output error|Stale \w+ ?\w* handle|(?:Remote|disk) I/O error|Communication error on send|Structure needs cleaning|Read-only file system|No locks available|[Tt]ransport endpoint [\w ]+\w)(?:: ''(?<path>[^'']+)'')?'
     unless: 'NCCL|gloo|c10d|getpeername'
     summary: ["the file system failed on {path}: {why}", "the file system failed: {why}"]
     example: "OSError: [Errno 116] Stale file handle: 'data/shard-0041.tar'"
+
+  - id: host.object-store
+    cause: host.io
+    strength: generic
+    anchors: ["retry attempts failed", "curlCode: ", "Error executing an HTTP request", "(SlowDown)", "(InternalError) when calling", "(ServiceUnavailable) when calling"]
+    pattern: 'Error(?::| \()'
+    summary: "the object store failed a read or a write"
+    advice: "This is usually passing. If it recurs, raise the client's retries, or copy the data to a local disk first."
+    example: "AbortedError: All 10 retry attempts failed. The last failure: Error executing an HTTP request"
 
   - id: crash.bus-error-in-shm
     cause: host.shm
@@ -119,21 +128,20 @@ rules:
     cause: app.crash
     strength: generic
     event: crash
-    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received", "Floating point exception", "Segfault encountered", "Windows fatal exception", "double free or corruption", "free(): invalid", "corrupted double-linked list", "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ", "stack smashing detected", "free(): double free"]
-    pattern: '(?<what>Segmentation fault|Floating point exception|SIGSEGV|Segfault|double free|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
+    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received", "Floating point exception", "Segfault encountered", "Windows fatal exception", "double free or corruption", "free(): invalid", "corrupted double-linked list", "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ", "stack smashing detected", "free(): double free", "Speicherzugriffsfehler", "Erreur de segmentation", "段错误", "by signal 11", "(0xC0000005)", "SIGSEGV: segmentation", "SIGSEGV(11)", "Signals.SIGSEGV"]
+    pattern: '(?<what>Segmentation fault|Floating point exception|SIGSEGV|Segfault|double free|Speicherzugriffsfehler|Erreur de segmentation|段错误|signal 11|0xC0000005|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
     summary: ["a process crashed: {what}", "a process corrupted its heap, and crashed"]
     advice: "PYTHONFAULTHANDLER=1 prints the Python line, and `gdb -ex run --args python ...` the library. Suspect an extension built for another version first."
     example:
       - "Fatal Python error: Segmentation fault"
       - "train.sh: line 9: 4121 Segmentation fault      (core dumped) python train.py"
 
-  # An abort is how a C++ error ends a process, and the line that gives the error says more.
   - id: crash.abort
     cause: app.crash
-    role: symptom
-    strength: vague
+    strength: generic
     event: crash
-    anchors: ["terminate called", "Fatal Python error: Aborted", "Aborted (core dumped)", " Aborted   ", "SIGABRT received", "Signal: Aborted"]
+    anchors: ["terminate called", "SIGABRT received", "(core dumped)", "Aborted", "Check failure stack trace", "LLVM ERROR: ", "Speicherabzug geschrieben", "核心已转储"]
+    pattern: 'terminate called|(?:error|Signal): Aborted|^Aborted\s*$|\d Aborted  |SIGABRT|core dumped|Check failure|LLVM ERROR|Speicherabzug|核心已转储'
     summary: "a process aborted"
     example:
       - "terminate called without an active exception"
@@ -145,8 +153,9 @@ rules:
     uncertain: true
     event: crash
     candidates: [host.oom, app.crash]
-    anchors: "Killed"
-    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$'
+    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137", "status 137", "Getötet", "已杀死", "Processus arrêté"]
+    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté'
+    unless: 'forcefully exit'
     summary: "a process was killed (SIGKILL), most often by the OOM killer"
     advice: "`dmesg -T | grep -i 'killed process'` on that host decides. If it is there, ask for more host memory or use less."
     example: ["Killed", "train.sh: line 9: 4121 Killed                  python train.py"]

@@ -4,8 +4,8 @@ rules:
   - id: kernel.xid
     lookup: xid
     event: kernel
-    anchors: "NVRM: Xid"
-    pattern: 'Xid \((?:PCI:)?(?<pci>[0-9a-fA-F:.]+)[^)]*\): (?<xid>\d+),? ?(?:pid=(?<pid>\d+))?(?<detail>.*)'
+    anchors: ["NVRM: Xid", "Xid (PCI:"]
+    pattern: '\bXid \((?:PCI:)?(?<pci>[^)\s]+)[^)]*\): (?<xid>\d+),? ?(?:pid=(?<pid>\d+))?(?<detail>.*)'
     summary: "Xid {xid} on the GPU at {pci}: {meaning}"
     example:
       - "NVRM: Xid (PCI:0000:01:00): 79, GPU has fallen off the bus."
@@ -14,11 +14,13 @@ rules:
 
   - id: monitor.xid
     lookup: xid
-    anchors: ["XidCriticalError", "XID error", "Detected XID", "XID_ERRORS"]
-    pattern: '(?i)XidCriticalError: Xid=(?<xid>\d+)|XID error:? (?:code )?(?<xid>\d+)|Detected XID:? (?<xid>\d+)|XID_ERRORS\{[^}]*\} (?<xid>[1-9]\d*)'
-    unless: '(?i)skipping|ignor'
+    anchors: ["XidCriticalError", " XID ", " XID:", " XID=", "XID error", "XID_ERRORS"]
+    pattern: '(?i)XID_ERRORS\{[^}]*\} (?<xid>[1-9]\d*)|^(?=.*(?:gpu|nvidia|nvml|device)).*?\bXID(?: errors?| event| code)*[ :=]+(?<xid>\d{1,3})\b'
+    unless: '(?i)skipping|ignor|caused by previous|SXid|\bno xid'
     summary: "Xid {xid}: {meaning}"
-    example: "XidCriticalError: Xid=48 on Device=GPU-5f1c; marking device as unhealthy."
+    example:
+      - "XidCriticalError: Xid=48 on Device=GPU-5f1c; marking device as unhealthy."
+      - "health check: GPU 3 reported XID 79"
 
   - id: kernel.sxid-fatal
     cause: gpu.nvlink
@@ -45,9 +47,30 @@ rules:
     strength: decisive
     sticky: true
     event: kernel
-    anchors: ["fallen off the bus", "Timeout waiting for RPC from GSP", "GPU crash dump has been created", "NV_ERR_GPU_IS_LOST", "GPU lost from the bus"]
+    anchors: ["fallen off the bus", "Timeout waiting for RPC from GSP", "GPU crash dump has been created", "NV_ERR_GPU_IS_LOST", "GPU lost from the bus", "NV_ERR_RESET_REQUIRED", "GPU is probably locked", "uvm encountered global fatal error", "Error while waiting for GPU progress", "GPU reset begin", "device lost from bus", "reason :GPU Hang"]
     summary: "the driver lost contact with a GPU"
     example: "NVRM: GPU 0000:91:00.0: GPU has fallen off the bus."
+
+  - id: kernel.gpu-pcie-lost
+    cause: gpu.lost
+    strength: decisive
+    sticky: true
+    event: kernel
+    anchors: ["AER: can't recover", "device inaccessible", "config space inaccessible", "(rev ff)", "frozen state error detected"]
+    pattern: '(?i)nvidia|amdgpu'
+    summary: "a GPU no longer answers on the PCIe bus"
+    example:
+      - "nvidia 0000:41:00.0: AER: can't recover (no error_detected callback)"
+      - "3b:00.0 3D controller: NVIDIA Corporation GA100 (rev ff)"
+
+  - id: kernel.unsupported-gpu
+    cause: compat.driver
+    event: kernel
+    anchors: ["is not supported by the", "requires use of the NVIDIA open kernel modules", "supported through the NVIDIA", "nvidia: disagrees about version", "nvidia: version magic"]
+    pattern: 'NVRM|nvidia: '
+    summary: "the installed driver does not support this GPU or this kernel"
+    advice: "Install a driver release, open or proprietary, that lists this GPU, built for the running kernel."
+    example: "NVRM: installed in this system is not supported by the"
 
   - id: kernel.adapter-init
     cause: gpu.lost
@@ -77,7 +100,7 @@ rules:
   - id: kernel.gpu-power
     cause: gpu.thermal
     strength: decisive
-    anchors: ["does not have the necessary power cables", "insufficient external power", "has overheated", "over temperature range", "critical temperature reached", "thermal shutdown", "GPU overtemp", "temperature exceeds shutdown"]
+    anchors: ["does not have the necessary power cables", "insufficient external power", "has overheated", "over temperature range", "critical temperature reached", "thermal shutdown", "GPU overtemp", "temperature exceeds shutdown", "GPU over temperature", "due to GPU SW CTF", "shut down due to overheating", "reached the shutdown temperature", "power cables are not connected", "NVMLError_InsufficientPower"]
     summary: "a GPU or its host overheated, or lacks power"
     example: "NVRM: GPU 0000:41:00.0: GPU does not have the necessary power cables connected."
 
@@ -85,7 +108,7 @@ rules:
     cause: host.oom
     strength: decisive
     event: kernel
-    anchors: ["ut of memory: Kill", "invoked oom-killer", "oom-kill:constraint", "oom_reaper: reaped", "killed by the OOM killer", "due to memory pressure for"]
+    anchors: ["ut of memory: Kill", "invoked oom-killer", "oom-kill:constraint", "oom_reaper: reaped", "killed by the OOM killer", "due to memory pressure for", "result 'oom-kill'", "was OOM killed", "was OOM-killed", "killed by OOM"]
     pattern: 'Kill(?:ed)? process (?<pid>\d+) \((?<name>[^)]+)\)(?:.*anon-rss:(?<rss>\d+kB))?|oom.kill|oom_reaper|OOM killer|Killed \S+ due to'
     summary:
       - "the kernel's OOM killer ended {name} (pid {pid}), which held {rss} of host memory"
@@ -103,6 +126,13 @@ rules:
     summary: ["{name} (pid {pid}) crashed in {library}", "{name} (pid {pid}) crashed"]
     example: "python[2210]: segfault at 0 ip 00007f10 sp 00007ffc error 4 in libc.so.6[7f10+195000]"
 
+  - id: kernel.pids-limit
+    cause: host.limit
+    event: kernel
+    anchors: ["fork rejected by pids controller", "VFS: file-max limit"]
+    summary: "the kernel refused a new process or file at a limit"
+    example: "cgroup: fork rejected by pids controller in /kubepods/pod7c1e"
+
   - id: kernel.iommu-fault
     cause: net.p2p
     event: kernel
@@ -114,18 +144,26 @@ rules:
   - id: kernel.storage
     cause: host.io
     event: kernel
-    anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev", "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only", "This client was evicted by"]
-    pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)'
+    anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev", "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only", "This client was evicted by", "was lost; in progress operations", "Corruption detected. Unmount", "critical medium error"]
+    pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)|Lustre.*was lost|Corruption detected|critical medium'
     summary: ["the file server {server} stopped serving this host", "the kernel reported a storage error"]
     example: "nfs: server filer2 not responding, still trying"
+
+  - id: kernel.rdma-adapter
+    cause: net.ib
+    event: kernel
+    anchors: ["health compromised", "Fatal error ", "Will cause a leak of a command resource", "Cable error", "transmit timeout"]
+    pattern: 'mlx\d_(?:core|ib)|\bib\w*: transmit'
+    summary: "an RDMA adapter or its cable failed"
+    example: "mlx5_core 0000:5e:00.0: poll_health:835:(pid 0): device's health compromised - reached miss count"
 
   - id: kernel.rdma-link
     cause: net.ib
     role: warning
     precondition: true
     event: kernel
-    anchors: ["Link down", "health compromised"]
-    pattern: 'mlx\d_core (?<pci>\S+?):? .*(?:Link down|health compromised)'
+    anchors: "Link down"
+    pattern: 'mlx\d_core (?<pci>\S+?):? .*Link down'
     summary: "the network adapter at {pci} lost its link"
     example: "mlx5_core 0000:5e:00.0 ibp94s0: Link down"
 
@@ -177,38 +215,46 @@ rules:
 
   - id: smi.repair-pending
     cause: gpu.ecc
+    anchors: ["  : Yes"]
+    pattern: '\bPending(?: Page Blacklist)?\s*: Yes'
+    within: '(?:Uncorrectable Error|Double Bit ECC)\s*: [1-9]'
+    summary: "a GPU had uncorrectable memory errors, and their repair waits for a reset"
+    example: "        Uncorrectable Error               : 1\n        Pending                           : Yes"
+
+  - id: smi.ecc-column
+    cause: gpu.ecc
     role: warning
     precondition: true
-    anchors: ["  : Yes"]
-    pattern: '^\s*Pending(?: Page Blacklist)?\s*: Yes'
-    summary: "a repair of a GPU's memory waits for a reset"
-    example: "        Pending                           : Yes"
+    anchors: [".0 Off |", ".0  On |"]
+    pattern: '(?<pci>[0-9A-F]{8}:[0-9A-F:]+\.0) +O\w+ \| +(?<errors>[1-9]\d*) \|'
+    summary: "the GPU at {pci} counts {errors} uncorrectable ECC errors since its driver was loaded"
+    example: "|   3  NVIDIA A100-SXM4-80GB   On  | 00000000:4E:00.0 Off |                    2 |"
 
   - id: smi.thermal-slowdown
     cause: gpu.thermal
-    anchors: ["HW Thermal Slowdown", "HW Power Brake Slowdown"]
-    pattern: '(?<what>HW [\w ]+ Slowdown)\s*: Active'
+    anchors: ["HW Thermal Slowdown", "HW Power Brake Slowdown", "HW Slowdown"]
+    pattern: '(?<what>HW [\w ]*Slowdown)\s*: Active'
     summary: "a GPU is protecting itself ({what})"
     example: "            HW Thermal Slowdown           : Active"
 
   - id: dcgm.ecc
     cause: gpu.ecc
     strength: decisive
-    anchors: ["volatile double-bit ECC error", "uncorrectable memory errors", "row remapping failed", "uncorrectable remapped rows", "had an uncontained error", "double bit ECC error", "double-bit ECC error"]
+    anchors: ["volatile double-bit ECC error", "uncorrectable memory errors", "row remapping failed", "uncorrectable remapped rows", "had an uncontained error", "double bit ECC error", "double-bit ECC error", "DCGM_FR_VOLATILE_DBE", "DCGM_FR_ROW_REMAP_FAILURE", "DCGM_FR_UNCONTAINED_ERROR", "DCGM_FR_PENDING_ROW_REMAP", "DCGM_FR_PENDING_PAGE", "pending row remapping", "pending retired page", "row remapping is pending", "uncorrectable hardware errors detected", "uncorrectable double bit error", "row remapping failure"]
     unless: '(?i)\b(?:0|no) (?:volatile|double|uncorr)|errors?\W*:? 0\b'
     summary: "a GPU had uncorrectable memory errors"
     example: "Detected 1 volatile double-bit ECC error(s) in GPU 3."
 
   - id: dcgm.thermal
     cause: gpu.thermal
-    anchors: ["due to thermal violation", "due to power violation", "Thermal violations totaling", "exceeded user-specified maximum allowed temperature"]
+    anchors: ["due to thermal violation", "due to power violation", "Thermal violations totaling", "exceeded user-specified maximum allowed temperature", "DCGM_FR_CLOCK_THROTTLE_THERMAL", "DCGM_FR_CLOCKS_EVENT_THERMAL", "DCGM_FR_TEMP_VIOLATION", "DCGM_FR_THERMAL_VIOLATIONS", "because the GPU or its memory has reached unsafe"]
     summary: "a GPU was throttled for heat or power"
     example: "Detected clock throttling due to thermal violation in GPU 2."
 
   - id: fabric.fatal
     cause: gpu.nvlink
     strength: decisive
-    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch", "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train", "all links are inActive"]
+    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch", "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train", "all links are inActive", "Link training failed", "DCGM_FR_NVLINK", "NVLink errors on GPU", "NVLink is down", "went down", "Failed to update Rx Detect Link mask"]
     pattern: '(?i)nvswitch|nvlink'
     unless: '(?i)non.?fatal'
     summary: "an NVLink or NVSwitch has failed"
@@ -223,6 +269,14 @@ rules:
     advice: "Install the nvidia-fabricmanager package of exactly the driver's version, and restart its service."
     example: "fabric manager NVIDIA GPU driver interface version 535.54.03 don't match with driver version 535.86.10."
 
+  - id: fabric.not-running
+    cause: gpu.not-visible
+    strength: generic
+    anchors: ["Failed to start NVIDIA fabric manager", "fabricmanager.service: Failed", "Failed to start nvidia-fabricmanager"]
+    summary: "the fabric manager did not start, so CUDA cannot use this host's GPUs"
+    advice: "`journalctl -u nvidia-fabricmanager` says why. Its version must be exactly the driver's."
+    example: "systemd[1]: Failed to start NVIDIA fabric manager service."
+
   - id: nvml.container-lost-access
     cause: gpu.not-visible
     anchors: ["Failed to initialize NVML: Unknown Error", "Failed to initialize NVML: GPU access blocked", "Failed to initialize NVML: Insufficient Perm"]
@@ -232,7 +286,7 @@ rules:
 
   - id: nvml.no-driver
     cause: gpu.not-visible
-    anchors: ["communicate with the NVIDIA driver", "No devices were found", "Driver Not Loaded", "NVMLError_DriverNotLoaded", "NVML Shared Library Not Found", "NVIDIA Driver was not detected", "Module nvidia not found", "could not insert 'nvidia", "couldn't find libnvidia-ml.so"]
+    anchors: ["communicate with the NVIDIA driver", "No devices were found", "Driver Not Loaded", "NVMLError_DriverNotLoaded", "NVML Shared Library Not Found", "NVIDIA Driver was not detected", "Module nvidia not found", "could not insert 'nvidia'", "could not insert 'nvidia_uvm", "couldn't find libnvidia-ml.so", "was unable to find libcuda.so DSO", "CUDA driver library cannot be found", "Failed to initialize NVML: No", "could not open the device file /dev/nvidia", "No NVIDIA GPU found"]
     summary: "no NVIDIA driver or GPU can be reached"
     advice:
       - "On the host, `lsmod | grep nvidia` shows whether the module is loaded; a kernel upgrade or Secure Boot can leave it out."
@@ -248,7 +302,7 @@ rules:
 
   - id: container.no-runtime
     cause: gpu.not-visible
-    anchors: ["could not select device driver", "nvidia-container-cli: initialization error", "nvidia-container-cli: device error", "invalid runtime name: nvidia", "unresolvable CDI devices"]
+    anchors: ["could not select device driver", "nvidia-container-cli: initialization error", "nvidia-container-cli: device error", "invalid runtime name: nvidia", "unresolvable CDI devices", "nvidia-container-cli: mount error", "nvidia-container-cli: detection error", "error gathering device information while adding custom device \"/dev/nvidia"]
     summary: "the container runtime cannot hand GPUs to the container"
     advice: "Check that nvidia-smi works on the host, install the NVIDIA Container Toolkit, and run `nvidia-ctk runtime configure`."
     example: 'docker: Error response from daemon: could not select device driver "" with capabilities: [[gpu]].'

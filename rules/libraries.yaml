@@ -18,7 +18,7 @@ rules:
 
   - id: library.missing
     cause: compat.library
-    anchors: ["cannot open shared object file", "not found in the system path", "Could not load library", "Unable to load any of", "Could not locate ", "failed to open libnvrtc", "is not found or cannot be loaded"]
+    anchors: ["cannot open shared object file", "not found in the system path", "Could not load library", "Unable to load any of", "Could not locate ", "failed to open libnvrtc", "is not found or cannot be loaded", "Error loading \"", "Failed to load shared library", "DLL load failed", "Could not find module"]
     pattern: '(?<library>(?:lib)?(?:nccl|cu(?:d|b|f|r|s|p|t)|nv|npp|torch|c10|mpi|transformer_engine)[\w.*\[\]+-]*\.(?:so|dll)[\d.]*?)(?![\d]|\.\d)'
     summary: "the library {library} cannot be found"
     advice:
@@ -32,7 +32,7 @@ rules:
     cause: compat.library
     anchors: ["undefined symbol", "not defined in file", "Cannot load symbol", "' not found (required by", "Could not load symbol"]
     pattern: 'undefined symbol: (?<symbol>\w+)|symbol (?<symbol>\w+),? version|load symbol (?<symbol>\w+)|version `(?<symbol>[^'']+)'' not found'
-    unless: '(?i)\bwarn|INFO'
+    unless: '(?i:\bwarn)|INFO|cadam32bit'
     summary: "the library that was loaded lacks {symbol}: it is not the version that its user was built for"
     advice:
       - "An older copy probably comes first on LD_LIBRARY_PATH or in LD_PRELOAD: try without them. `firstfault doctor --python PATH` shows what the loader picks."
@@ -49,15 +49,16 @@ rules:
 
   - id: library.toolkit-version
     cause: compat.library
-    anchors: ["mismatches the version that was used to compile", "does not match the version torch was compiled with", "compiled with different CUDA", "does not match the version used to compile", "Outdated CUDA installation found", "which is newer. The copy of", "must be at least as new as the version against which", "CUDAMismatchException", "is incompatible with jaxlib", "torchvision::nms does not exist", "Couldn't load custom C++ ops"]
+    anchors: ["mismatches the version that was used to compile", "does not match the version torch was compiled with", "compiled with different CUDA", "does not match the version used to compile", "Outdated CUDA installation found", "which is newer. The copy of", "must be at least as new as the version against which", "CUDAMismatchException", "is incompatible with jaxlib", "torchvision::nms does not exist", "Couldn't load custom C++ ops", "CUDA version mismatch", "cuBLAS version mismatch", "is older than the version against which"]
+    unless: 'but since the APIs are compatible|minor version mismatch'
     summary: "two parts of the installation were built for different versions of CUDA or the framework"
     advice: "Install them together for one CUDA version. To compile extensions, CUDA_HOME must hold the toolkit that torch.version.cuda names."
     example: "Exception: Installed CUDA version 11.8 does not match the version torch was compiled with 12.1"
 
   - id: library.toolkit-missing
     cause: compat.library
-    anchors: ["libdevice not found", "CUDA_HOME environment variable is not set", "CUDA_HOME does not exist", "Couldn't invoke ptxas", "No PTX compilation provider", "Failed to launch ptxas", "CUDA Setup failed despite", "Unable to load cu", "Unable to load NCCL", "Failed to load NCCL library"]
-    unless: '(?i)\bwarning\b|Relying on driver'
+    anchors: ["libdevice not found", "CUDA_HOME environment variable is not set", "CUDA_HOME does not exist", "Couldn't invoke ptxas", "No PTX compilation provider", "Failed to launch ptxas", "CUDA Setup failed despite", "Unable to load cuDNN", "Unable to load cuBLAS", "Unable to load cuSOLVER", "Unable to load cuSPARSE", "Unable to load cuFFT", "Unable to load cuPTI", "Unable to load CUDA", "Unable to load NCCL", "Failed to load NCCL library", "libdevice is required by this HLO", "Failed to import NCCL library", "No such file or directory: 'nvcc'", "/bin/nvcc: not found", "nvcc: command not found", "cudnn.h: No such file", "nccl.h: No such file", "cuda_runtime.h: No such file", "cuda.h: No such file", "cannot find -lcu", "cannot find -lnccl", "cuDNN is not found", "Cannot load cudnn shared library", "ptxas returned an error"]
+    unless: '^\W*(?i:warning)\b|\[WARNING\]|Relying on driver'
     summary: "a part of the CUDA toolkit cannot be found"
     advice: "Install the toolkit, and point CUDA_HOME at it; for TensorFlow and JAX, XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
     example: "InternalError: libdevice not found at ./libdevice.10.bc"

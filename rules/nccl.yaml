@@ -10,7 +10,7 @@ rules:
 
   - id: nccl.no-interface
     cause: net.interface
-    anchors: ["no socket interface found", "NET/Socket : no interface found", "No usable listening interface found", "No IP interface found", "No interface found in the same subnet", "verify NCCL_OOB_NET_IFNAME", "error encountered when getting address info", "Invalid NCCL_COMM_ID"]
+    anchors: ["no socket interface found", "NET/Socket : no interface found", "No usable listening interface found", "No IP interface found", "No interface found in the same subnet", "verify NCCL_OOB_NET_IFNAME", "error encountered when getting address info", "Invalid NCCL_COMM_ID", "is neither AF_INET", "Call to bind failed : Cannot assign"]
     summary: "NCCL found no network interface that it may use"
     advice:
       - "NCCL_SOCKET_IFNAME must be the start of a name that `ip -br addr` shows on every node, on an interface that is up and has an address."
@@ -41,8 +41,9 @@ rules:
 
   - id: nccl.memory-registration
     cause: net.memlock
-    anchors: ["ibv_reg_mr", "ibv_reg_dmabuf_mr", "ibv_create_cq", "ibv_create_qp", "ibv_create_srq", "ibv_alloc_pd", "mlx5dv_create_qp", "Unable to register memory", "fi_mr_reg", "Couldn't allocate MR", "memlock limit", "max locked memory limit"]
-    pattern: '(?<call>(?:ibv|fi|mlx5dv)_\w+).*(?:failed|error)|Unable to register|allocate MR|(?:memlock|locked memory) limit.*(?:low|current)'
+    anchors: ["ibv_reg_mr", "ibv_reg_dmabuf_mr", "ibv_create_cq", "ibv_create_qp", "ibv_create_srq", "ibv_alloc_pd", "mlx5dv_create_qp", "Unable to register memory", "fi_mr_reg", "Couldn't allocate MR", "memlock limit", "max locked memory limit", "Unable to register MR", "failed to register memory", "Couldn't register MR", "allocate some locked memory", "cxil_map: write error", "could not insert 'nvidia_peermem", "could not insert 'nv_peer_mem", "memory registration failed", "Failed to register MR", "gdr_pin_buffer"]
+    pattern: '(?<call>(?:ibv|fi|mlx5dv)_\w+).*(?:failed|error)|Unable to register|allocate MR|(?:memlock|locked memory) limit.*(?:low|current)|(?i:register (?:MR|memory)|registration failed)|some locked|cxil_map|could not insert|gdr_pin.*failed'
+    unless: 'NCCL INFO'
     summary: ["the RDMA adapter was refused memory ({call})", "the RDMA adapter was refused memory"]
     advice:
       - "`ulimit -l` inside the job must be unlimited: `--ulimit memlock=-1` for Docker, IPC_LOCK for Kubernetes, and under Slurm `--propagate=NONE`."
@@ -116,8 +117,8 @@ rules:
   - id: nccl.efa-error
     cause: net.ib
     strength: generic
-    anchors: ["completed with error", "Unresponsive receiver", "Transport retry count exceeded", "RNR retry count exceeded", "RETRY EXCEEDED ERROR", "transport retry counter exceeded"]
-    pattern: 'NET/OFI|(?i)unresponsive receiver|retry'
+    anchors: ["completed with error", "Unresponsive receiver", "Transport retry count exceeded", "RNR retry count exceeded", "RETRY EXCEEDED ERROR", "transport retry counter exceeded", "NCCL WARN NET/OFI", "Remote QP error", "IBV_WC_RETRY_EXC_ERR", "Work Request Flushed Error", "ibv_poll_cq", "Endpoint timeout"]
+    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Couldn.t (?:open|enable|allocate))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout'
     summary: "an EFA or RDMA request failed"
     advice: "Check that the peer was still alive. With EFA, the security group must allow all traffic to and from itself."
     example: "NCCL WARN NET/OFI Request 0x7f10 completed with error. RC: 103. Error: 4126 (Unresponsive receiver)"
@@ -146,7 +147,7 @@ rules:
     role: symptom
     candidates: [net.interface, net.unreachable, collective.peer-lost]
     anchors: ["Connect to ", "Call to connect failed", "socketPollConnect", "exceeded error retry count", "socketStartConnect"]
-    pattern: '[Cc]onnect to (?<peer>[^<\s]+)<\d+> (?:failed|returned)|Call to connect failed|socket(?:Poll|Start)Connect|exceeded error retry'
+    pattern: '[Cc]onnect to (?<peer>[^<\s]+)<\d+> (?:failed|returned)|WARN (?:Net : )?Connect to |Call to connect failed|socket(?:Poll|Start)Connect|exceeded error retry'
     summary: ["NCCL could not connect to {peer}", "NCCL could not connect to a peer"]
     advice:
       - "If the process at {peer} had already died, its log has the cause."
@@ -196,9 +197,9 @@ rules:
 
   - id: nccl.peer-access
     cause: net.p2p
-    anchors: ["failed to open CUDA IPC handle", "failed to get CUDA IPC handle", "cudaIpcGetMemHandle failed", "cudaIpcOpenMemHandle", "failed to peer with device", "transport/p2p.cc", "custom_all_reduce.cuh"]
-    pattern: 'IPC handle|MemHandle.*(?:fail|error)|failed to peer|p2p\.cc.*WARN Cuda failure|Cuda error .*custom_all_reduce'
-    unless: 'out of memory|illegal|ECC|NVLink|launch failure|device-side'
+    anchors: ["failed to open CUDA IPC handle", "failed to get CUDA IPC handle", "cudaIpcGetMemHandle failed", "cudaIpcOpenMemHandle", "failed to peer with device", "transport/p2p.cc", "custom_all_reduce.cuh", "cudaDeviceEnablePeerAccess", "cuMemImportFromShareableHandle", "hipIpcGetMemHandle failed"]
+    pattern: 'IPC handle|MemHandle.*(?:fail|error)|failed to peer|p2p\.cc.*WARN Cuda failure|Cuda error .*custom_all_reduce|(?:EnablePeerAccess|ShareableHandle).*(?:fail|error)'
+    unless: 'out of memory|illegal|ECC|NVLink|launch failure|device-side|already enabled'
     summary: "one GPU could not map another's memory"
     advice:
       - "Confirm with NCCL_P2P_DISABLE=1 (in vLLM also `--disable-custom-all-reduce`), which costs speed."
@@ -270,6 +271,8 @@ rules:
 
   - id: nccl.wrong-library
     cause: compat.library
+    candidates: [compat.library, compat.arch]
+    uncertain: true
     strength: generic
     anchors: ["NCCL WARN Cuda failure"]
     pattern: 'named symbol not found|invalid kernel file'

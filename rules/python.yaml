@@ -19,11 +19,29 @@ rules:
     summary: ["{type}: {message}", "{type}"]
     example: ["KeyError: 'input_ids'", "AssertionError"]
 
+  - id: python.command-line
+    cause: app.exception
+    strength: generic
+    anchors: [": error: unrecognized arguments", ": error: the following arguments", ": error: argument", ": can't open file '"]
+    pattern: '(?:error: |: (?=can.t open))(?<message>.+)'
+    summary: "the command line is wrong: {message}"
+    advice: "Correct the command. Since PyTorch 2.0, torch.distributed.launch passes `--local-rank`, not `--local_rank`."
+    example: "train.py: error: unrecognized arguments: --local-rank=1"
+
+  - id: tensorflow.op-failed
+    cause: app.exception
+    role: symptom
+    strength: vague
+    anchors: ["OP_REQUIRES failed at", "::StartAbort "]
+    pattern: '(?:failed at \S+ : |StartAbort )(?<message>(?i:invalid.argument|internal|unknown|unimplemented|data.loss).+)'
+    summary: "a TensorFlow op failed: {message}"
+    example: "OP_REQUIRES failed at gather_op.cc:158 : INVALID_ARGUMENT: indices[0] = 9 is not in [0, 8)"
+
   - id: native.check-failed
     cause: app.crash
     strength: vague
     event: crash
-    anchors: ["Check failed: ", "what():  "]
-    pattern: '(?:\] (?=Check failed)|what\(\):  )(?<message>.+)'
+    anchors: ["Check failed: ", "what():  ", ": F tensorflow/", ": F external/", ": F ./tensorflow/"]
+    pattern: '(?:\] (?=Check failed)|: F \S+\] |what\(\):  )(?<message>.+)'
     summary: "a native library gave up: {message}"
     example: "F tensorflow/core/framework/tensor.cc:680] Check failed: IsAligned()"

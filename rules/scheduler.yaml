@@ -123,7 +123,7 @@ rules:
     cause: sched.time-limit
     strength: decisive
     event: final
-    anchors: ["job killed: walltime", "job killed: cput", "TERM_RUNLIMIT", "TERM_CPULIMIT", "TERM_DEADLINE", "exceeded hard wallclock time", "enforced h_rt", "longer than specified deadline", "longer than the specified deadline", "MaxRuntimeExceeded", "Job attempt duration exceeded timeout"]
+    anchors: ["job killed: walltime", "job killed: cput", "TERM_RUNLIMIT", "TERM_CPULIMIT", "TERM_DEADLINE", "exceeded hard wallclock time", "enforced h_rt", "longer than specified deadline", "longer than the specified deadline", "MaxRuntimeExceeded", "Job attempt duration exceeded timeout", "exceeded its walltime", "exceeded wallclock", "exceeded walltime", "wallclock limit exceeded", "walltime limit exceeded", "CPU time limit exceeded", "timed-out and not checkpointable", "this job is timed-out", "Job has timed out", "type=timeout severity=0", "exceeded allowed execute duration", "exceeded allowed job duration", "exceeded the maximum execution time", "exceeded its maximum run", "Reason: DeadlineExceeded", "reached its time limit"]
     pattern: 'walltime (?<used>\d+) exceeded limit (?<limit>\d+)|$'
     summary: ["the scheduler ended the job after {used} s; its limit was {limit} s", "the scheduler ended the job at its time limit"]
     advice: "Resume from the last checkpoint, or ask for more time: `-l walltime=` (PBS), `-W` (LSF), `activeDeadlineSeconds` (Kubernetes)."
@@ -136,7 +136,7 @@ rules:
     cause: host.oom
     strength: decisive
     event: final
-    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded", "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled", "Container killed due to memory usage", "for exceeding memory limits", "gone over cgroup memory limit", "running beyond physical memory limits"]
+    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded", "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled", "Container killed due to memory usage", "for exceeding memory limits", "gone over cgroup memory limit", "running beyond physical memory limits", "after using all available RAM", "tried to allocate more memory than is available", "use an instance type with more memory", "exceeds job hard limit \"h_vmem", "exceeded its memory limit", "OutOfMemoryError: Container"]
     summary: "the job was killed for using more host memory than it was given"
     advice:
       - "This is the host's memory, not the GPU's. Raise `resources.limits.memory` (Kubernetes), `-l mem=` (PBS) or `-M` (LSF)."
@@ -155,7 +155,8 @@ rules:
   - id: batch.cancelled
     cause: sched.cancelled
     event: final
-    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN", "deleted at request of", "Job to be deleted at request"]
+    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN", "deleted at request of", "Job to be deleted at request", "cancelled by user", "canceled by user", "killed by user", "via condor_rm", " CANCELLED by ", "has been cancelled by"]
+    unless: '(?i)\brequest \S+ (?:was )?cancel|download|CANCELLED by 0\b'
     summary: "its owner or an administrator ended the job"
     example: "TERM_OWNER: job killed by owner."
 
@@ -163,14 +164,15 @@ rules:
     cause: sched.node-fail
     strength: decisive
     event: final
-    anchors: ["requested job die", "requested job terminate", "Job deleted, execution node", "TERM_ZOMBIE", "NodeNotReady", "NodeLost", "is unresponsive", "Kubelet stopped posting node status", "NodeDiedError", "has been marked dead because", "actor died because its node has died", "actor is dead because its node has died"]
-    pattern: 'node \d+ \((?<host>[\w.-]+)\) requested|execution node (?<host>\S+) down|Node (?<host>\S+) which was running pod|TERM_ZOMBIE|Node(?:NotReady|Lost|DiedError)|Kubelet stopped|marked dead|node has died'
-    unless: '(?i)preempt'
+    anchors: ["requested job die", "requested job terminate", "Job deleted, execution node", "TERM_ZOMBIE", "NodeNotReady", "NodeLost", "is unresponsive", "Kubelet stopped posting node status", "NodeDiedError", "has been marked dead because", "actor died because its node has died", "actor is dead because its node has died", "(node failure)", "due to node failure", "due to failure of node", "not responding, setting DOWN", "Node unexpectedly rebooted", "compute.instances.hostError", "MOM is down", "node is down"]
+    pattern: 'node \d+ \((?<host>[\w.-]+)\) requested|(?:execution|failure of) node (?<host>[\w.-]+)|Nodes? (?<host>\S+) (?:which was running pod|not responding)|^(?!.*is unresponsive)'
+    unless: '(?i)spot|was preempted'
     summary: ["the scheduler lost the node {host}", "the scheduler lost a node of the job"]
     advice: "Resume on other nodes, and look in the lost node's kernel log for why it went away."
     example:
       - "=>> PBS: job killed: node 3 (gpu12) requested job die, code 15009"
       - "Warning  NodeNotReady  node-controller  Node is not ready"
+      - "job preempted (node failure)"
 
   - id: kubernetes.disk-eviction
     cause: host.disk-full
@@ -185,8 +187,9 @@ rules:
     cause: sched.preempted
     strength: decisive
     event: final
-    anchors: ["The node was low on resource", "Preempted by", "PreemptionByScheduler", "Preempted in order to admit", "Preempted to accommodate", "EvictionByEvictionAPI", "TerminationByKubelet", "DeletionByTaintManager", "TaintManagerEviction", "imminent node shutdown"]
+    anchors: ["The node was low on resource", "Preempted by", "PreemptionByScheduler", "Preempted in order to admit", "Preempted to accommodate", "EvictionByEvictionAPI", "TerminationByKubelet", "DeletionByTaintManager", "TaintManagerEviction", "imminent node shutdown", "had condition: [MemoryPressure]", "evicting pod", "Evicted pod"]
     pattern: 'low on resource: (?<resource>[\w-]+)|$'
+    unless: 'PreemptionMode|(?i:sequence group)'
     summary: ["the pod was evicted because its node ran low on {resource}", "the job was preempted or evicted"]
     advice:
       - "A pod that uses more {resource} than it requests is evicted first: raise its request."
@@ -207,7 +210,8 @@ rules:
     cause: sched.preempted
     strength: decisive
     event: final
-    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted", "instance was preempted", "node was preempted", "job was preempted", "has been preempted", "spot interruption", "Spot Instance interruption", "instance-terminated-no-capacity", "Received preemption notice", "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM"]
+    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted", "instance was preempted", "node was preempted", "job was preempted", "has been preempted", "spot interruption", "Spot Instance interruption", "instance-terminated-no-capacity", "Received preemption notice", "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM", "termination is imminent", "job preempted", "job is preempted", "Job was evicted", "SpotInterrupt", "marked for termination", "spot instance termination", "spot termination notice", "Instance is being preempted", "preemption signal", "Preemption detected", "cluster was preempted", "Cluster is preempted", "VM was preempted", "\"EventType\": \"Preempt\"", "\"action\": \"terminate\"", "Host EC2 (instance", "TERMINATE_ON_HOST_MAINTENANCE", "upcoming maintenance event"]
+    unless: '(?i)sequence group|\brequests?\b|\b(?:no|not|if|watch\w*|register\w*|poll\w*)\b.*(?:preempt|spot)|handler'
     summary: "the job or its machine was preempted"
     example:
       - "TERM_PREEMPT: job killed after preemption."
@@ -216,7 +220,7 @@ rules:
   - id: kubernetes.no-gpu
     cause: gpu.not-visible
     strength: generic
-    anchors: ["no healthy devices present", "Requested number of devices unavailable", "Invalid generic resource (gres)"]
+    anchors: ["no healthy devices present", "Requested number of devices unavailable", "Invalid generic resource (gres)", "Insufficient nvidia.com/gpu"]
     summary: "the scheduler had no usable GPU to give the job"
     example: "UnexpectedAdmissionError: Allocate failed due to no healthy devices present"
 
@@ -230,8 +234,8 @@ rules:
   - id: signal.interrupt
     cause: sched.cancelled
     event: final
-    anchors: ["KeyboardInterrupt", "got signal: ", " death signal", "srun: interrupt", "sending Ctrl-C to", "Interrupted by user", "srun: forcing job termination"]
-    pattern: '^\W*(?:\w+\.)*KeyboardInterrupt\b|Detected KeyboardInterrupt|got signal: (?:Signals\.SIG(?:INT|HUP)|[12])\b|Received (?:Signals\.SIG(?:INT|HUP)|[12]) death|srun: (?:sending Ctrl-C|forcing job)|Interrupted by user'
+    anchors: ["KeyboardInterrupt", "got signal: ", " death signal", "srun: interrupt", "sending Ctrl-C to", "Interrupted by user", "srun: forcing job termination", "due to control-C event", "by signal 2: SIGINT", "by signal 2:SIGINT", "Hangup", "received SIGINT", "received SIGHUP"]
+    pattern: '^\W*(?:\w+\.)*KeyboardInterrupt\b|Detected KeyboardInterrupt|got signal: (?:Signals\.SIG(?:INT|HUP)|[12])\b|Received (?:Signals\.SIG(?:INT|HUP)|[12]) death|srun: (?:sending Ctrl-C|forcing job)|Interrupted by user|control-C event|by signal 2:|^Hangup\s*$|\d Hangup  |[Rr]eceived SIG(?:INT|HUP)'
     strength: generic
     summary: "the job was interrupted (Ctrl-C or SIGINT), or its terminal went away (SIGHUP)"
     advice: "If nobody meant to end it, start the job under sbatch, tmux or setsid: torchrun ends on SIGHUP even under nohup."
@@ -246,8 +250,9 @@ rules:
     uncertain: true
     event: signalled
     candidates: [sched.cancelled, sched.preempted, sched.time-limit]
-    anchors: ["got signal: ", " death signal", "Received SIGTERM", "after receiving SIGTERM", "SIGTERMException", "SIGTERM received at", "SIGTERM caught at"]
-    pattern: 'got signal: (?:15|3)\b|Received \S+ death|SIGTERM'
+    anchors: ["got signal: ", " death signal", "Received SIGTERM", "after receiving SIGTERM", "SIGTERMException", "SIGTERM received at", "SIGTERM caught at", "Terminated", "process killed (SIGTERM)", "by signal 15: SIGTERM"]
+    pattern: 'got signal: (?:15|3)\b|Received \S+ death|SIGTERM|^Terminated\s*$|line \d+: +\d+ Terminated|srun: Force Terminated'
+    unless: '(?i)handler|bypassing|not received'
     summary: "something outside the job told it to end (SIGTERM)"
     advice: "The scheduler's record says who: `sacct -j JOB -o State%30`, or `kubectl describe pod`."
     example:

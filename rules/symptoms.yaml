@@ -55,12 +55,20 @@ rules:
     advice: "Look at the rank that did not report this, often rank 0: it had not reached the same point. If it was only slow, raise init_process_group(timeout=)."
     example: "torch.distributed.DistStoreError: wait timeout after 600000ms, keys: /default_pg/0//cuda//0"
 
+  - id: peer.monitored-barrier
+    cause: collective.peer-lost
+    role: symptom
+    anchors: "received errors while waiting"
+    pattern: 'Rank (?<rank>\d+) successfully reached monitoredBarrier.* (?:from|by) rank (?<culprit>\d+)'
+    summary: "rank {rank} lost rank {culprit} at a barrier"
+    example: "RuntimeError: Rank 3 successfully reached monitoredBarrier, but received errors while waiting for send/recv from rank 0."
+
   - id: peer.closed
     cause: collective.peer-lost
     role: symptom
     anchors: ["Connection closed by", "Connection reset by peer", "Socket unexpectedly closed", "Socket closed [", "Call to recv f", "Call to send ", "Call to write failed", "Broken pipe", "Connection was likely closed", "failed to recv, got 0 bytes", "remote process exit", "ncclRemoteError", "Application timeout caused pair closure", "Read error [", "Software caused connection abort"]
     pattern: '(?:peer|from|error) \[?(?<peer>\d+\.\d+\.\d+\.\d+|[\w.-]+(?=<\d))|$'
-    unless: 'HTTPS?Connection|urllib|ProtocolError|https?://|ssh|port 22|Connection aborted|Connection broken'
+    unless: 'HTTPS?Connection|urllib|ProtocolError|https?://(?!pytorch)|ssh|port 22|Connection aborted|Connection broken|NCCL INFO|^BrokenPipeError|write error: Broken pipe'
     summary: ["the connection to {peer} was closed from the other end", "a peer closed its connection"]
     advice:
       - "The cause is in the log or the kernel log of {peer}."
@@ -74,10 +82,10 @@ rules:
     role: symptom
     strength: generic
     candidates: [collective.peer-lost, net.unreachable, config.rendezvous]
-    anchors: ["RendezvousConnectionError", "RendezvousClosedError", "connection to the C10d store has failed", "TCPStore server has shut down", "Failed to check the \"should dump\" flag"]
+    anchors: ["RendezvousConnectionError", "RendezvousClosedError", "RendezvousGracefulExitError", "TCPStore server has shut down", "Failed to check the \"should dump\" flag"]
     summary: "the node that holds the rendezvous store went away"
     advice: "Read the log of the first node, which runs the store."
-    example: "RendezvousConnectionError: The connection to the C10d store has failed. See inner exception for details."
+    example: "The node 'gpu07_311_0' has failed to send a keep-alive heartbeat to the rendezvous '812' due to an error of type RendezvousConnectionError."
 
   - id: peer.died
     cause: collective.peer-lost

@@ -50,8 +50,8 @@ rules:
   - id: xla.task-lost
     cause: collective.peer-lost
     role: symptom
-    anchors: ["heartbeat timeout. This indicates", "stopped sending heartbeats", "different incarnation", "distributed service detected fatal errors", "Collective ops is aborted by", "cluster check alive failed", "Error reported from /job:", "Coordination service agent in error", "Socket closed", "failed to connect to all addresses"]
-    pattern: 'Task (?<task>/job:\S+) heartbeat|heartbeat|incarnation|fatal errors|aborted by|check alive|reported from|agent in error|(?i:unavailable).*(?:Socket closed|all addresses)'
+    anchors: ["heartbeat timeout. This indicates", "stopped sending heartbeats", "different incarnation", "distributed service detected fatal errors", "Collective ops is aborted by", "cluster check alive failed", "Error reported from /job:", "Coordination service agent in error", "Socket closed", "failed to connect to all addresses", "Transport closed", "Stream removed", "GOAWAY received", "Unavailable: OS Error", "Connect Failed", "worker job was restarted", "A connected worker or parameter server"]
+    pattern: 'Task (?<task>/job:\S+) heartbeat|heartbeat|incarnation|fatal errors|aborted by|check alive|reported from|agent in error|(?i:unavailable).*(?:Socket closed|all addresses|Transport closed|Stream removed|GOAWAY|OS Error|Connect Failed)|was restarted|connected worker'
     summary: ["the task {task} stopped answering", "another task of the cluster failed or went away"]
     example:
       - "UNAVAILABLE: Task /job:worker/replica:0/task:1 heartbeat timeout. This indicates that the remote task has failed"

@@ -96,3 +96,20 @@ rules:
     unless: '(?i)larger than max|quota'
     summary: "the framework ran out of a resource, most often GPU memory"
     example: "tensorflow.python.framework.errors_impl.ResourceExhaustedError: Graph execution error:"
+
+  - id: mpi.start-failed
+    cause: unknown
+    strength: vague
+    candidates: [net.memlock, net.interface, net.ib, host.shm]
+    anchors: ["An error occurred in MPI_Init", "MPI_INIT failed for some reason", "Fatal error in PMPI_Init", "Fatal error in MPI_Init"]
+    summary: "MPI could not start"
+    advice: "The lines before this say which transport failed. `--mca pml ob1 --mca btl tcp,self` shows whether it is the RDMA set-up."
+    example: "*** An error occurred in MPI_Init_thread"
+
+  - id: xla.jit-failed
+    cause: compat.library
+    strength: vague
+    anchors: ["JIT compilation failed", "Generating device code failed"]
+    summary: "XLA could not compile a kernel, most often because libdevice or ptxas is missing"
+    advice: "Install the CUDA compiler's package, and set XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
+    example: "UnknownError: JIT compilation failed."
