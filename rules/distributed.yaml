@@ -122,8 +122,8 @@ rules:
 
   - id: gloo.no-interface
     cause: net.interface
-    anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr", "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family", "unsupported gloo device", "btl_tcp_if_include", "is not available, please use one or more of"]
-    pattern: 'find (?:address|interface) for:? (?<name>[^\s:]\S*)|Unable|ifa !=|ss_family|gloo device|invalid value|UCX'
+    anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr", "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family", "unsupported gloo device", "btl_tcp_if_include"]
+    pattern: 'find (?:address|interface) for:? (?<name>[^\s:]\S*)|Unable|ifa !=|ss_family|gloo device|invalid value'
     summary: ["there is no usable network interface for {name}", "the nodes have no usable network interface in common"]
     advice: "Set GLOO_SOCKET_IFNAME (for Horovod `--network-interface`) to a name that `ip -br addr` shows on each node. Unlike NCCL's, it must be the whole name."
     example: "RuntimeError: [enforce fail at gloo/transport/tcp/device.cc:83] ifa != nullptr. Unable to find address for: eth9"

@@ -3,7 +3,6 @@ schema: 1
 rules:
   - id: echo.source-line
     role: ignore
-    anchors: ["raise ", "except ", "assert ", "print(", "logger.", "logging.", ".warn(", " in str(", "check_numerics(", "pytest.raises"]
     pattern: '^[\s│|>❱]*(?:\d+[\s│]+)?(?:raise [\w.]+(?:\(|$| from)|except [\w.(][^:]*:\s*(?:#.*)?$|assert [\w(]|(?:print|(?:self\.)?logg(?:er|ing)\.\w+|warnings\.warn)\(|(?:el)?if .* in str\(|(?:\w+ = )?tf\.[\w.]*check_numerics\(|with pytest)'
     example:
       - '    raise RuntimeError("CUDA out of memory")'
@@ -12,7 +11,6 @@ rules:
 
   - id: echo.shell-search
     role: ignore
-    anchors: ["grep "]
     pattern: '(?:^[+$#]+ |[|$] )[ez]?grep '
     example: '+ grep -c "CUDA out of memory" train.log'
 
@@ -28,3 +26,8 @@ rules:
     role: ignore
     anchors: ["oom_kill 0", "oom_kill_disable", "OOMKilled\": false", "OOMKilled: false", "OOMKilled=false"]
     example: '"OOMKilled": false,'
+
+  - id: echo.comment
+    role: ignore
+    pattern: '^\s*(?:# (?:HELP|TYPE) |#SBATCH |export \w+=)'
+    example: "# HELP DCGM_FI_DEV_ECC_DBE_VOL_TOTAL Total number of volatile double-bit ECC errors."

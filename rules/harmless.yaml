@@ -68,7 +68,7 @@ rules:
 
   - id: harmless.tensorflow-scratch
     role: harmless
-    anchors: ["this is not a failure", "Garbage collection: deallocate free memory regions"]
+    anchors: ["this is not a failure", "Garbage collection: deallocate free memory regions", "with freed_by_count", "The caller indicates"]
     summary: "TensorFlow found no room for a faster algorithm's scratch space, and used another"
     example: "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0. The caller indicates that this is not a failure, but this may mean that there could be performance gains if more memory were available."
 
@@ -99,6 +99,24 @@ rules:
     summary: "TensorFlow could not load {library}"
     advice: "Install the CUDA and cuDNN that this TensorFlow was built for: `pip install 'tensorflow[and-cuda]'` brings them."
     example: "W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: cannot open shared object file: No such file or directory"
+
+  - id: warning.no-ptxas
+    cause: compat.library
+    role: warning
+    precondition: true
+    anchors: ["Couldn't invoke ptxas", "Failed to launch ptxas", "ptxas returned an error", "Can't find libdevice directory", "Couldn't get ptxas"]
+    unless: '[a-z]Error: |: F \w'
+    summary: "TensorFlow or XLA lacks a part of the CUDA toolkit, and tries to do without"
+    advice: "Install the CUDA compiler's package, and set XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
+    example: "W asm_compiler.cc:111] Couldn't get ptxas version string: INTERNAL: Couldn't invoke ptxas --version"
+
+  - id: warning.gpu-too-old
+    cause: compat.arch
+    role: warning
+    precondition: true
+    anchors: "minimum required Cuda capability"
+    summary: "TensorFlow passed over a GPU that is too old for this build"
+    example: "Ignoring visible gpu device (device: 1) with Cuda compute capability 3.0. The minimum required Cuda capability is 3.5."
 
   - id: warning.cpu-fallback
     cause: gpu.not-visible
@@ -226,13 +244,14 @@ rules:
   # PyTorch reports a driver or a GPU that it cannot use only as a warning, so those go on.
   - id: echo.python-warning
     role: ignore
-    anchors: "Warning: "
-    pattern: '\b[A-Z][A-Za-z]+Warning: '
+    pattern: '[a-z]Warning: '
     unless: 'CUDA initialization|(?i:cuda capability)|Error detected in'
     example: "loader.py:41: UserWarning: Too many open files may follow from this many workers"
 
   - id: echo.nccl-info
     role: ignore
-    anchors: ["NCCL INFO NET/", "NCCL INFO RAS", "NCCL INFO Topology", "NCCL INFO Could not", "NCCL INFO Failed to", "NCCL INFO dl", "NCCL INFO ncclOsDl", "NCCL INFO [Service thread]", "NCCL INFO [Proxy", "NCCL INFO socket"]
-    unless: 'NCCL WARN|Error: '
-    example: "NCCL INFO RAS failed to establish a client listening socket at localhost:28028: Address already in use"
+    unless: 'NCCL WARN|[a-z]Error: |slurmstepd|srun: '
+    pattern: ' NCCL INFO |^NCCL INFO '
+    example:
+      - "NCCL INFO RAS failed to establish a client listening socket at localhost:28028: Address already in use"
+      - "gpu07:311:390 [1] NCCL INFO [Service thread] Connection closed by localRank 0"

@@ -128,13 +128,14 @@ rules:
     cause: app.crash
     strength: generic
     event: crash
-    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received", "Floating point exception", "Segfault encountered", "Windows fatal exception", "double free or corruption", "free(): invalid", "corrupted double-linked list", "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ", "stack smashing detected", "free(): double free", "Speicherzugriffsfehler", "Erreur de segmentation", "段错误", "by signal 11", "(0xC0000005)", "SIGSEGV: segmentation", "SIGSEGV(11)", "Signals.SIGSEGV"]
-    pattern: '(?<what>Segmentation fault|Floating point exception|SIGSEGV|Segfault|double free|Speicherzugriffsfehler|Erreur de segmentation|段错误|signal 11|0xC0000005|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
+    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received", "Floating point exception", "Segfault encountered", "Windows fatal exception", "double free or corruption", "free(): invalid", "corrupted double-linked list", "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ", "stack smashing detected", "free(): double free", "Speicherzugriffsfehler", "Erreur de segmentation", "段错误", "by signal 11", "SIGSEGV: segmentation", "SIGSEGV(11)", "Signals.SIGSEGV", "(0xC0000", "exit code -10737", "exit code 32212", "exit status 32212", "exit code 139", "exit code: 139", "exitcode: 32212"]
+    pattern: '(?<what>Segmentation fault|Floating point exception|SIGSEGV|Segfault|double free|Speicherzugriffsfehler|Erreur de segmentation|段错误|signal 11|0xC0000\w{3}|exit ?(?:code|status):? (?:-10737\d+|32212\d+|139\b)|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
     summary: ["a process crashed: {what}", "a process corrupted its heap, and crashed"]
     advice: "PYTHONFAULTHANDLER=1 prints the Python line, and `gdb -ex run --args python ...` the library. Suspect an extension built for another version first."
     example:
       - "Fatal Python error: Segmentation fault"
       - "train.sh: line 9: 4121 Segmentation fault      (core dumped) python train.py"
+      - "Process finished with exit code -1073741819"
 
   - id: crash.abort
     cause: app.crash
@@ -153,8 +154,8 @@ rules:
     uncertain: true
     event: crash
     candidates: [host.oom, app.crash]
-    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137", "status 137", "Getötet", "已杀死", "Processus arrêté"]
-    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté'
+    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137", "status 137", "Getötet", "已杀死", "Processus arrêté", "WTERMSIG 9", "Exit_status=137", "Exit_status=265"]
+    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté|WTERMSIG 9\b|Exit_status='
     unless: 'forcefully exit'
     summary: "a process was killed (SIGKILL), most often by the OOM killer"
     advice: "`dmesg -T | grep -i 'killed process'` on that host decides. If it is there, ask for more host memory or use less."

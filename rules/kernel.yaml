@@ -63,6 +63,14 @@ rules:
       - "nvidia 0000:41:00.0: AER: can't recover (no error_detected callback)"
       - "3b:00.0 3D controller: NVIDIA Corporation GA100 (rev ff)"
 
+  - id: kernel.firmware-timeout
+    cause: gpu.lost
+    event: kernel
+    anchors: ["command timed out", "GSP failed to", "Cannot initialize GSP firmware", "GSP Timeout", "GSP-FMC reported an error", "unexpected WPR2 already up", "GFW boot"]
+    pattern: 'NVRM.*(?i:timed out|timeout|fail|cannot|error|unexpected)'
+    summary: "a GPU's firmware did not answer or did not start"
+    example: "NVRM: RmInitAdapter: Cannot initialize GSP firmware RM"
+
   - id: kernel.unsupported-gpu
     cause: compat.driver
     event: kernel
@@ -122,7 +130,7 @@ rules:
     strength: generic
     event: kernel
     anchors: ["]: segfault at", "general protection fault ip", "trap invalid opcode"]
-    pattern: '(?<name>[\w.-]+)\[(?<pid>\d+)\]:? (?:segfault|general|trap)(?:.* in (?<library>[^\s\[]+))?'
+    pattern: '(?<name>(?:i?python|pt_|torch|train|ray::|cuda|nccl|VLLM)[\w.:-]*)\[(?<pid>\d+)\]:? (?:segfault|general|trap)(?:.* in (?<library>[^\s\[]+))?'
     summary: ["{name} (pid {pid}) crashed in {library}", "{name} (pid {pid}) crashed"]
     example: "python[2210]: segfault at 0 ip 00007f10 sp 00007ffc error 4 in libc.so.6[7f10+195000]"
 
@@ -138,6 +146,7 @@ rules:
     event: kernel
     anchors: ["IO_PAGE_FAULT", "DMAR: [DMA "]
     pattern: 'nvidia .*IO_PAGE_FAULT|AMD-Vi: Event logged \[IO_PAGE_FAULT|DMAR: \[DMA \w+.*fault addr'
+    unless: '\[(?:0x)?00:'
     summary: "the IOMMU refused a device's direct memory access"
     example: "nvidia 0000:41:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000f address=0x3f139068 flags=0x0020]"
 
@@ -146,6 +155,7 @@ rules:
     event: kernel
     anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev", "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only", "This client was evicted by", "was lost; in progress operations", "Corruption detected. Unmount", "critical medium error"]
     pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)|Lustre.*was lost|Corruption detected|critical medium'
+    unless: 'dev (?:fd|sr|loop)\d'
     summary: ["the file server {server} stopped serving this host", "the kernel reported a storage error"]
     example: "nfs: server filer2 not responding, still trying"
 
@@ -241,7 +251,7 @@ rules:
     cause: gpu.ecc
     strength: decisive
     anchors: ["volatile double-bit ECC error", "uncorrectable memory errors", "row remapping failed", "uncorrectable remapped rows", "had an uncontained error", "double bit ECC error", "double-bit ECC error", "DCGM_FR_VOLATILE_DBE", "DCGM_FR_ROW_REMAP_FAILURE", "DCGM_FR_UNCONTAINED_ERROR", "DCGM_FR_PENDING_ROW_REMAP", "DCGM_FR_PENDING_PAGE", "pending row remapping", "pending retired page", "row remapping is pending", "uncorrectable hardware errors detected", "uncorrectable double bit error", "row remapping failure"]
-    unless: '(?i)\b(?:0|no) (?:volatile|double|uncorr)|errors?\W*:? 0\b'
+    unless: '(?i)\b(?:0|no) (?:volatile|double|uncorr|pending|row)|(?:errors?|failures?|pages?|remapping|rows)\W*(?:0|no|false|pass|N/A)\b'
     summary: "a GPU had uncorrectable memory errors"
     example: "Detected 1 volatile double-bit ECC error(s) in GPU 3."
 
@@ -254,7 +264,7 @@ rules:
   - id: fabric.fatal
     cause: gpu.nvlink
     strength: decisive
-    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch", "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train", "all links are inActive", "Link training failed", "DCGM_FR_NVLINK", "NVLink errors on GPU", "NVLink is down", "went down", "Failed to update Rx Detect Link mask"]
+    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch", "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train", "Link training failed", "DCGM_FR_NVLINK", "NVLink errors on GPU", "NVLink is down", "went down", "Failed to update Rx Detect Link mask"]
     pattern: '(?i)nvswitch|nvlink'
     unless: '(?i)non.?fatal'
     summary: "an NVLink or NVSwitch has failed"

@@ -156,7 +156,7 @@ rules:
 
   - id: nccl.size-mismatch
     cause: collective.mismatch
-    anchors: ["essage truncated : rec", "collective mismatch error", "Mismatched collective detected", "ranks have launched up to operation"]
+    anchors: ["essage truncated : rec", "collective mismatch error", "Mismatched collective detected", "ranks have launched up to operation", "caused by a collective mismatch"]
     pattern: 'receiv\w+ (?<got>\d+) bytes instead of (?<wanted>\d+)|[Mm]ismatch|launched up to'
     summary: ["a rank received {got} bytes where it expected {wanted}", "the ranks disagree on a collective's size or order"]
     advice:

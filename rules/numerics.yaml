@@ -105,8 +105,8 @@ rules:
   - id: numerics.nan-loss
     cause: numerics.nonfinite
     event: final
-    anchors: [": nan", "= nan", "ss:nan", "ss=nan", "st=nan", "ss nan", "  nan", "': 'nan", "\": \"nan", "is nan", "became nan", ": inf ", ": inf,", "ss: inf", "ss=inf", "ss is inf", "nan loss", "nan avg", "tensor(nan", "step=nan", "non-finite loss"]
-    pattern: '(?i)^(?:.*?\b(?:step|iter|iteration|global_step)\b["'']?[ :=]+(?<step>\d+))?.*?(?:(?<!val_|eval_|val |valid_|test_|best_|best |val/|eval/|validation |min_)(?:loss(?![_ /-]?scale|[_/](?:val|eval|test))(?:[_/]\w+| value)?|\bcost)["'']?(?: is | became | ?[:=] *| +)["'']?(?:tensor\()?(?<value>nan|inf)\b|\b(?<value>nan|non-finite) loss\b(?! *[:=])|\b(?<value>nan) avg\b|^\s*\d+/\d+\s+[\d.]+G\s+(?<value>nan)\s)'
+    anchors: [": nan", "= nan", "ss:nan", " -nan", "=-nan", "ss=nan", "st=nan", "ss nan", "  nan", "': 'nan", "\": \"nan", "is nan", "became nan", "nan loss", "nan avg", "tensor(nan", "step=nan", "non-finite loss"]
+    pattern: '(?i)^(?:.*?\b(?:step|iter|iteration|global_step)\b["'']?[ :=]+(?<step>\d+))?.*?(?:(?<!val_|eval_|val |valid_|test_|best_|best |val/|eval/|validation |min_)(?:loss(?![_ /-]?scale|[_/](?:val|eval|test))(?:[_/]\w+| value)?|\bcost)["'']?(?: is | became | ?[:=] *| +)["'']?(?:tensor\(|-)?(?<value>nan)\b|\b(?<value>nan|non-finite) loss\b(?! *[:=])|\b(?<value>nan) avg\b|^\s*\d+/\d+\s+[\d.]+G\s+(?<value>nan)\s)'
     unless: '\b0%\||(?i:\b(?:if|no|when|on) (?:the )?(?:nan )?loss)'
     summary: ["the loss is {value} at step {step}", "the loss is {value}"]
     example:
@@ -115,6 +115,14 @@ rules:
       - "Loss is nan, stopping training"
       - "Epoch [3][50/900] lr: 2.0e-02, loss_cls: nan, loss_bbox: nan"
       - "     12/299      7.1G       nan       nan       nan        41       640"
+
+  # Unlike NaN, an infinite loss often passes with the batch, as with CTC or fp16.
+  - id: numerics.infinite-loss
+    cause: numerics.nonfinite
+    anchors: ["ss: inf", "ss=inf", "ss = inf", "ss is inf", "loss inf", "loss': inf"]
+    pattern: '(?i)(?<!val_|eval_|val |valid_|test_|best_|best |validation |min_)loss''?(?: is | ?[:=] *| )inf(?:inity|inite)?\b'
+    summary: "the loss is infinite"
+    example: "step 912: loss = inf"
 
   - id: numerics.trainer-hides-nan
     cause: numerics.nonfinite
@@ -129,6 +137,7 @@ rules:
     strength: generic
     anchors: ["NaN detected", "NaNs detected", "Detected NaN", "NaN found", "Found NaN", "NaN encountered", "Encountered NaN", "NaN or Inf found", "NaN or Inf detected", "NaN/Inf detected", "NaN gradient", "gradient is NaN", "gradients are NaN", "grad norm is NaN", "contains NaN"]
     unless: '(?i)\b(?:no|not|if|check\w*)\b|: ?(?:false|0)\b|column|csv|dataframe'
+    pattern: '(?i)loss|grad|weight|param|logit|activation|input tensor|output|embedding|latent'
     summary: "the job reports NaN or Inf"
     example: "NaN or Inf found in input tensor."
 

@@ -37,6 +37,15 @@ rules:
     summary: "a TensorFlow op failed: {message}"
     example: "OP_REQUIRES failed at gather_op.cc:158 : INVALID_ARGUMENT: indices[0] = 9 is not in [0, 8)"
 
+  - id: launch.failed
+    cause: unknown
+    role: symptom
+    strength: vague
+    anchors: ["error: execve()", "error: Task launch for", "Application launch failed", "Unable to allocate resources", "Unable to create step for job", "job submission failed", "Process finished with exit code", "MPI_ABORT was invoked", "OCI runtime create failed", "CrashLoopBackOff", "Back-off restarting failed container"]
+    unless: 'exit code 0\b'
+    summary: "the job, or a step of it, failed or could not be started"
+    example: "slurmstepd: error: execve(): train.sh: Permission denied"
+
   - id: native.check-failed
     cause: app.crash
     strength: vague

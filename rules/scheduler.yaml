@@ -220,7 +220,7 @@ rules:
   - id: kubernetes.no-gpu
     cause: gpu.not-visible
     strength: generic
-    anchors: ["no healthy devices present", "Requested number of devices unavailable", "Invalid generic resource (gres)", "Insufficient nvidia.com/gpu"]
+    anchors: ["no healthy devices present", "Requested number of devices unavailable", "Invalid generic resource (gres)"]
     summary: "the scheduler had no usable GPU to give the job"
     example: "UnexpectedAdmissionError: Allocate failed due to no healthy devices present"
 

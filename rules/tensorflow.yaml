@@ -75,7 +75,8 @@ rules:
   - id: xla.no-gpu
     cause: gpu.not-visible
     strength: vague
-    candidates: [gpu.not-visible, compat.library, compat.driver]
-    anchors: ["Unable to initialize backend", "No visible GPU devices", "no platforms that are instances of gpu", "GPU device not found", "Unknown backend cuda", "but available devices are"]
+    candidates: [compat.arch, compat.library, gpu.not-visible, compat.driver]
+    anchors: ["Unable to initialize backend", "No visible GPU devices", "no platforms that are instances of gpu", "GPU device not found", "Unknown backend cuda", "but available devices are", "no supported devices found", "Could not satisfy explicit device", "Cannot assign a device", "Could not find registered platform with name", "No OpKernel was registered to support Op 'Cudnn"]
+    unless: 'no supported kernel for GPU|Colocation|colocation'
     summary: "the framework found no usable GPU"
     example: "RuntimeError: Unable to initialize backend 'cuda': FAILED_PRECONDITION: No visible GPU devices."

@@ -65,7 +65,7 @@ rules:
     cause: compat.library
     strength: vague
     candidates: [compat.library, gpu.oom, compat.driver]
-    anchors: ["DNN library is not found", "DNN library initialization failed", "Fail to find the dnn implementation", "No DNN in stream executor", "No DNN support for stream"]
+    anchors: ["DNN library is not found", "DNN library initialization failed", "Fail to find the dnn implementation", "No DNN in stream executor", "No DNN support for stream", "dnn != nullptr", "dnn_support != nullptr"]
     summary: "cuDNN could not be loaded or started"
     example: "XlaRuntimeError: FAILED_PRECONDITION: DNN library initialization failed. Look at the errors above for more details."
 

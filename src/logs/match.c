@@ -42,16 +42,20 @@ void rule_matcher_destroy(rule_matcher *matcher)
     free(matcher);
 }
 
+static void list_rule(rule_matcher *matcher, size_t index, size_t offset)
+{
+    if (matcher->anchored_at[index] != 0)
+        return;
+    matcher->anchored_at[index] = offset + 1;
+    size_t *rules = matcher->anchored.items, place = matcher->anchored.count++;
+    for (; place > 0 && rules[place - 1] > index; place--)
+        rules[place] = rules[place - 1];
+    rules[place] = index;
+}
+
 static bool note_anchor(void *context, const anchor *found, size_t offset)
 {
-    rule_matcher *matcher = context;
-    if (matcher->anchored_at[found->owner] != 0)
-        return true;
-    matcher->anchored_at[found->owner] = offset + 1;
-    size_t *rules = matcher->anchored.items, place = matcher->anchored.count++;
-    for (; place > 0 && rules[place - 1] > found->owner; place--)
-        rules[place] = rules[place - 1];
-    rules[place] = found->owner;
+    list_rule(context, found->owner, offset);
     return true;
 }
 
@@ -145,6 +149,9 @@ firstfault_status rules_match(rule_matcher *matcher, const rule_line *line, cons
                               firstfault_error *err)
 {
     find_anchors(matcher, line);
+    const rule_set *set = matcher->set;
+    for (size_t i = 0; matcher->anchored.count > 0 && i < set->unanchored.count; i++)
+        list_rule(matcher, set->unanchored.items[i], 0);
     for (size_t i = 0; matcher->matched == NULL && i < matcher->anchored.count; i++) {
         firstfault_status status = try_anchored(matcher, matcher->anchored.items[i], line, err);
         if (status != FIRSTFAULT_OK)
@@ -158,6 +165,8 @@ firstfault_status rule_try(rule_matcher *matcher, size_t index, const rule_line 
                            bool *matched, firstfault_error *err)
 {
     find_anchors(matcher, line);
+    if (matcher->set->rules.items[index].anchors.count == 0)
+        list_rule(matcher, index, 0);
     firstfault_status status =
         matcher->anchored_at[index] != 0 ? try_anchored(matcher, index, line, err) : FIRSTFAULT_OK;
     *matched = matcher->matched != NULL;

@@ -54,6 +54,10 @@ struct rule_set {
     anchor *anchors; /* each one's owner is the index of its rule */
     size_t anchor_count;
     prefilter *filter;
+    struct {
+        size_t *items; /* rules that only ignore, and are tried on any line that has an anchor */
+        size_t count;
+    } unanchored;
 };
 
 static inline const rule_text *rule_text_at(const rule_set *set, text_range range, size_t index)

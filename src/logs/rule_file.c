@@ -198,7 +198,7 @@ static firstfault_status take_meaning(const loader *in, rule *out)
 
 static firstfault_status take_anchors(const loader *in, const rule *item)
 {
-    if (item->anchors.count == 0)
+    if (item->anchors.count == 0 && !(item->ignores && item->pattern.source != NULL))
         return rule_yaml_refuse(&in->yaml, item->line,
                                 "rule %s needs `anchors`: a text that "
                                 "every line it matches holds",
