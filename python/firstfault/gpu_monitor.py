@@ -243,7 +243,7 @@ def get_status() -> dict[str, Any]:
     def known(key: str) -> list[float]:
         return [gpu[key] for gpu in gpus if gpu[key] is not None]
 
-    sized = [gpu for gpu in gpus if gpu["memory_total"]]
+    sized: list[dict[str, int]] = [gpu for gpu in gpus if gpu["memory_total"]]
     fullest = max(sized, key=lambda gpu: gpu["memory_used"] / gpu["memory_total"], default={})
     return {
         **{key: max(known(key), default=math.nan) for key in ("utilization", "temperature")},

@@ -46,33 +46,54 @@ static int rank_on(const gpu_monitor *monitor, const gpu_job *job, int position)
     return rank;
 }
 
+/* With nothing to confine it, a job is taken to keep off the GPUs that were busy when it began. */
+static gpu_set gpus_open_to(const gpu_monitor *monitor, const char *visible, const char *order)
+{
+    gpu_set all = gpu_visible_set(&monitor->node, visible, order), idle = all;
+    for (size_t i = 0; visible == NULL && i < monitor->node.count; i++)
+        if (monitor->records[i].residents.added > 0)
+            idle &= ~GPU_ONLY(i);
+    return idle != 0 ? idle : all;
+}
+
 /* A job that was given GPUs by CUDA_VISIBLE_DEVICES has those. One that sees the whole node has
- * those that it was seen on; or one for each of several ranks; or else all. */
+ * those that it was seen on; or one for each of several ranks; or else any. */
 static gpu_set gpus_of(const gpu_monitor *monitor, const gpu_job *job)
 {
     const gpu_node *node = &monitor->node;
     if (job->rank_count == 0)
-        return gpu_visible_set(node, monitor->visible, monitor->order);
+        return gpus_open_to(monitor, monitor->visible, monitor->order);
     gpu_set gpus = 0;
     for (size_t r = 0; r < job->rank_count; r++) {
         const gpu_rank *rank = &job->ranks[r];
+        bool one_of_several = job->rank_count > 1 || rank->local_rank > 0;
         gpu_set seen = 0, expected = 0;
         for (size_t i = 0; i < node->count; i++) {
             tie found = tie_of(monitor, rank, (int)i);
             seen |= found >= TIE_SEEN ? GPU_ONLY(i) : 0;
-            expected |= found != TIE_NONE && job->rank_count > 1 ? GPU_ONLY(i) : 0;
+            expected |= found != TIE_NONE && one_of_several ? GPU_ONLY(i) : 0;
         }
         gpus |= seen | expected;
         if (rank->visible != NULL || (seen | expected) == 0)
-            gpus |= gpu_visible_set(node, rank->visible, rank->order);
+            gpus |= gpus_open_to(monitor, rank->visible, rank->order);
     }
     return gpus;
 }
 
-/* Whether the job's own evidence leaves room for a sick GPU or driver as its cause, and which rank
- * met an error of its GPU. */
-static firstfault_status leaves_room(const finding_list *findings, bool *room, int *rank,
-                                     firstfault_error *err)
+/* How far the job's own evidence points at a sick GPU or driver. */
+typedef enum {
+    SUSPICION_NONE,   /* it names something else */
+    SUSPICION_OPEN,   /* it says little, and another node's may say more */
+    SUSPICION_STRONG, /* it names an error that a sick GPU gives */
+} suspicion;
+
+typedef struct {
+    suspicion level;
+    int rank; /* the one that met an error of its GPU, or -1 */
+} own_account;
+
+static firstfault_status weigh(const finding_list *findings, own_account *out,
+                               firstfault_error *err)
 {
     static const bool could_be_the_gpu[CAUSE_COUNT] = {
         [CAUSE_UNKNOWN] = true,
@@ -94,8 +115,12 @@ static firstfault_status leaves_room(const finding_list *findings, bool *room, i
     if (status == FIRSTFAULT_OK)
         status = verdict_decide(&copy, OUTCOME_FAILED, &verdict, err);
     if (status == FIRSTFAULT_OK) {
-        *room = could_be_the_gpu[verdict->answer.cause];
-        *rank = verdict->answer.sticky ? verdict->answer.rank : -1;
+        const finding *answer = &verdict->answer;
+        bool telling = answer->role == ROLE_CAUSE && answer->cause != CAUSE_UNKNOWN;
+        out->level = !could_be_the_gpu[answer->cause] ? SUSPICION_NONE
+                     : telling                        ? SUSPICION_STRONG
+                                                      : SUSPICION_OPEN;
+        out->rank = answer->sticky ? answer->rank : -1;
     }
     finding_list_free(&copy);
     firstfault_verdict_destroy(verdict);
@@ -121,42 +146,52 @@ void gpu_job_begin(gpu_monitor *monitor)
         gpu_monitor_sample(monitor, TIME_FOR_A_BASELINE, NULL);
 }
 
-/* A fault that stood before the job, or that a job can run with, is its cause only if `room`. */
-static finding as_evidence(const alert *entry, bool room)
+/* A fault that stood before the job, or that a job can run with, weighs as much as the suspicion.
+ */
+static finding as_evidence(const alert *entry, suspicion level)
 {
     finding item = entry->finding;
-    if (item.role == ROLE_CAUSE && entry->active && room)
-        item.strength = STRENGTH_DECISIVE;
-    else if (item.role == ROLE_CAUSE && !(entry->active && entry->decisive))
+    if (item.role != ROLE_CAUSE || (entry->active && entry->decisive))
+        return item;
+    if (!entry->active || level == SUSPICION_NONE)
         item.role = ROLE_WARNING;
+    else if (level == SUSPICION_STRONG)
+        item.strength = STRENGTH_DECISIVE;
+    else
+        item.strength = item.cause == CAUSE_GPU_LOST ? STRENGTH_GENERIC : STRENGTH_VAGUE;
     return item;
 }
 
-static firstfault_status append(const gpu_monitor *monitor, const gpu_job *job, bool room,
-                                int reporter, finding_list *findings, firstfault_error *err)
+/* Whether it has nothing to do with this attempt. An earlier fault may have left the GPU broken. */
+static bool is_over(const alert *entry)
+{
+    return entry->earlier &&
+           (alert_is_event(entry) ? entry->finding.role != ROLE_CAUSE : !entry->active);
+}
+
+static firstfault_status append(const gpu_monitor *monitor, const gpu_job *job, own_account own,
+                                finding_list *findings, firstfault_error *err)
 {
     gpu_set gpus = gpus_of(monitor, job);
     bool hidden = monitor->visible != NULL && monitor->visible[0] == '\0';
     if (gpus == 0 && (monitor->node.count > 0 || hidden))
         return FIRSTFAULT_OK;
-    /* Between equals the earlier wins, and an old fault must not hide the one that ended the job.
-     */
+    /* Between equals the earlier wins, so an old fault would hide the one that ended the job. */
     for (size_t i = 0; i < monitor->alerts.count; i++) {
         const alert *entry = &monitor->alerts.items[i];
-        room &= !(entry->active && entry->decisive && alert_concerns(entry, gpus));
+        if (entry->active && entry->decisive && alert_concerns(entry, gpus))
+            own.level = SUSPICION_NONE;
     }
     firstfault_status status = FIRSTFAULT_OK;
     for (size_t i = 0; status == FIRSTFAULT_OK && i < monitor->alerts.count; i++) {
         const alert *entry = &monitor->alerts.items[i];
-        bool over = entry->earlier &&
-                    (alert_is_event(entry) ? entry->finding.role != ROLE_CAUSE : !entry->active);
-        if (over || entry->finding.storage == NULL || !alert_concerns(entry, gpus))
+        if (is_over(entry) || entry->finding.storage == NULL || !alert_concerns(entry, gpus))
             continue;
-        finding item = as_evidence(entry, room);
-        if (entry->key.position != GPU_WHOLE_NODE)
-            item.rank = job->rank_count > 0       ? rank_on(monitor, job, entry->key.position)
-                        : item.role == ROLE_CAUSE ? reporter
-                                                  : -1;
+        finding item = as_evidence(entry, own.level);
+        if (entry->key.position != GPU_WHOLE_NODE && job->rank_count > 0)
+            item.rank = rank_on(monitor, job, entry->key.position);
+        else if (item.role == ROLE_CAUSE)
+            item.rank = own.rank;
         status = finding_list_add(findings, &item, err);
     }
     return status;
@@ -167,16 +202,17 @@ firstfault_status gpu_job_findings(gpu_monitor *monitor, const gpu_job *job, boo
 {
     if (monitor == NULL)
         return FIRSTFAULT_OK;
-    bool room = false;
-    int reporter = -1;
+    own_account own = {SUSPICION_NONE, -1};
     if (failed && monitor->failure.status == FIRSTFAULT_OK) {
-        firstfault_status status = leaves_room(findings, &room, &reporter, err);
+        firstfault_status status = weigh(findings, &own, err);
         if (status != FIRSTFAULT_OK)
             return status;
         monitor->first = gpus_of(monitor, job);
-        gpu_monitor_sample(monitor, room ? 2 * monitor->options.timeout : TIME_FOR_A_GLANCE, NULL);
+        /* One deadline may go on another job's GPU. */
+        double patience = own.level != SUSPICION_NONE ? 2.5 * monitor->options.timeout : 0;
+        gpu_monitor_sample(monitor, fmax(patience, TIME_FOR_A_GLANCE), NULL);
     }
-    return append(monitor, job, room, reporter, findings, err);
+    return append(monitor, job, own, findings, err);
 }
 
 /* In a container the ids that NVML lists are not ours, so one that came to the job's GPUs during

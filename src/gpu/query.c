@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/text.h"
 
-enum { MAX_RETIRED_PAGES = 128, MAX_LISTED_PROCESSES = 1024 };
+enum { MAX_RETIRED_PAGES = 128, MAX_LISTED_PROCESSES = 1024, SAMPLES_PER_LINK_SWEEP = 5 };
 
 typedef struct {
     const nvml_library *nvml;
@@ -225,10 +225,22 @@ static void read_fields(query *q)
             q->values[fields[rows[i]].reading] = field_number(&asked[i]) / fields[rows[i]].per_unit;
 }
 
-/* For a driver that keeps no totals. A link that is down has no counters, so each is tried. */
-static void sum_nvlink_counters(query *q)
+/* A link that is down has no counters, so each is tried. */
+static void sweep_links(query *q, double sums[QUERY_LINK_COUNTERS])
 {
-    static const gpu_reading readings[] = {
+    for (int i = 0; i < QUERY_LINK_COUNTERS; i++)
+        sums[i] = NAN;
+    for (unsigned link = 0; link < NV_NVLINK_MAX_LINKS; link++) {
+        nvml_count count;
+        for (int i = 0; i < QUERY_LINK_COUNTERS && ASK(q, nvlink_errors, link, i, &count); i++)
+            sums[i] = fmax(sums[i], 0) + (double)count;
+    }
+}
+
+/* For a driver that keeps no totals. */
+static void read_links(query *q, query_links *links)
+{
+    static const gpu_reading readings[QUERY_LINK_COUNTERS] = {
         [NV_NVLINK_ERROR_DL_REPLAY] = GPU_NVLINK_REPLAYS,
         [NV_NVLINK_ERROR_DL_RECOVERY] = GPU_NVLINK_RECOVERIES,
         [NV_NVLINK_ERROR_DL_CRC_FLIT] = GPU_NVLINK_FLIT_ERRORS,
@@ -236,15 +248,11 @@ static void sum_nvlink_counters(query *q)
     };
     if (!isnan(q->values[GPU_NVLINK_REPLAYS]))
         return;
-    double sums[COUNT_OF(readings)] = {NAN, NAN, NAN, NAN};
-    for (unsigned link = 0; link < NV_NVLINK_MAX_LINKS; link++) {
-        nvml_count count;
-        for (int i = 0; i < (int)COUNT_OF(readings) && ASK(q, nvlink_errors, link, i, &count); i++)
-            sums[i] = fmax(sums[i], 0) + (double)count;
-    }
-    for (size_t i = 0; i < COUNT_OF(readings); i++)
-        if (!isnan(sums[i]))
-            q->values[readings[i]] = sums[i];
+    if (links->samples++ % SAMPLES_PER_LINK_SWEEP == 0)
+        sweep_links(q, links->sums);
+    for (size_t i = 0; i < QUERY_LINK_COUNTERS; i++)
+        if (!isnan(links->sums[i]))
+            q->values[readings[i]] = links->sums[i];
 }
 
 static void read_processes(query *q, gpu_sample *sample)
@@ -263,7 +271,8 @@ static void read_processes(query *q, gpu_sample *sample)
     }
 }
 
-nvml_code query_sample(const nvml_library *nvml, nvml_device device, gpu_sample *sample)
+nvml_code query_sample(const nvml_library *nvml, nvml_device device, query_links *links,
+                       gpu_sample *sample)
 {
     query *q = &(query){.nvml = nvml, .device = device, .values = sample->values};
     gpu_sample_clear(sample);
@@ -281,7 +290,7 @@ nvml_code query_sample(const nvml_library *nvml, nvml_device device, gpu_sample 
     if (ASK(q, compute_mode, &number))
         q->values[GPU_COMPUTE_MODE] = number;
     read_fields(q);
-    sum_nvlink_counters(q);
+    read_links(q, links);
     read_processes(q, sample);
     return q->failure;
 }

@@ -22,6 +22,7 @@ typedef struct {
         nvml_device handle;
         bool found, registered;
         gpu_identity id;
+        query_links links;
     } gpus[GPU_MAX_DEVICES];
 } sampler;
 
@@ -52,8 +53,10 @@ static nvml_code identify(sampler *self, int index, sampler_answer *answer)
     gpu_identity *id = &self->gpus[index].id;
     char uuid[GPU_TEXT_SIZE] = "";
     bool named = NV_CALL(&self->nvml, uuid, handle, uuid, sizeof uuid) == NV_SUCCESS;
-    if (!self->gpus[index].found || (named && strncmp(uuid, id->uuid, sizeof uuid) != 0))
+    if (!self->gpus[index].found || (named && strncmp(uuid, id->uuid, sizeof uuid) != 0)) {
         query_identity(&self->nvml, handle, id);
+        self->gpus[index].links = (query_links){0};
+    }
     self->gpus[index].handle = handle;
     self->gpus[index].found = true;
     answer->gpu.id = *id;
@@ -117,7 +120,8 @@ static nvml_code respond(sampler *self, sampler_question question, sampler_answe
     nvml_code code = identify(self, question.index, answer);
     if (code != NV_SUCCESS || question.topic == ASK_IDENTITY)
         return code;
-    return query_sample(&self->nvml, self->gpus[question.index].handle, &answer->gpu.sample);
+    return query_sample(&self->nvml, self->gpus[question.index].handle,
+                        &self->gpus[question.index].links, &answer->gpu.sample);
 }
 
 /* Returns the channel's new descriptor. */

@@ -82,9 +82,16 @@ static void put_label(buffer *out, const char *name, const char *value)
     if (text_clean(clean, sizeof clean, value, strlen(value)) == 0)
         return;
     bool first = out->length > 0 && out->data[out->length - 1] == '{';
-    buffer_printf(out, "%s%s=\"", first ? "" : ",", name);
-    for (const char *next = clean; *next != '\0'; next++)
-        buffer_printf(out, "%s%c", *next == '"' || *next == '\\' ? "\\" : "", *next);
+    buffer_puts(out, first ? "" : ",");
+    buffer_puts(out, name);
+    buffer_puts(out, "=\"");
+    for (const char *rest = clean; *rest != '\0';) {
+        size_t plain = strcspn(rest, "\"\\");
+        buffer_append(out, rest, plain);
+        rest += plain;
+        if (*rest != '\0')
+            buffer_append(out, (char[]){'\\', *rest++}, 2);
+    }
     buffer_puts(out, "\"");
 }
 

@@ -150,6 +150,13 @@ class Script:
         with self.path.open("a") as file:
             file.write("".join(lines))
 
+    def wait_for_a_monitor(self):
+        """Return once a monitor has its first sample behind it, and so can see a change."""
+        mark = self.path.with_suffix(".polled")
+        self.set(mark_when_polled=mark)
+        while not mark.exists():
+            time.sleep(0.01)
+
     def xid(self, gpu, number, after=0):
         """Send an event. As with the real driver, one from before a program started is not seen."""
         self.set(gpu, after, event=f"{XID_EVENT} {number}")

@@ -96,6 +96,8 @@ static void a_gpus_fault_is_the_jobs_only_if_the_gpu_is(void **unused)
         {"one process may use any", JOB(alone), "", XID_48_ON(2), LAUNCH, "gpu.ecc -1 GPU-c"},
         {"unless it was seen elsewhere", JOB(alone), "", "0 0 processes 100:1\n" XID_48_ON(2),
          LAUNCH, launch_failed},
+        {"or another job had it first", JOB(alone), "0 2 processes 55:1\n", XID_48_ON(2), LAUNCH,
+         launch_failed},
         {"no ranks are known", {0}, "", XID_48_ON(2), LAUNCH, "gpu.ecc 1 GPU-c"},
         {"no GPU at all", JOB(on_the_cpu), "", XID_48_ON(0), LAUNCH, launch_failed},
         {"an application's Xid", JOB(given), "", "0 2 event 8 31\n", LAUNCH, launch_failed},

@@ -58,7 +58,7 @@ nvmlReturn_t get_u64(int gpu, const char *key, u64 *out)
 
 nvmlReturn_t get_u32(int gpu, const char *key, unsigned *out)
 {
-    u64 wide;
+    u64 wide = 0;
     nvmlReturn_t code = get_u64(gpu, key, &wide);
     if (code == SUCCESS)
         *out = (unsigned)wide;
@@ -201,6 +201,16 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, u64 types, nvmlEventS
     return SUCCESS;
 }
 
+/* A monitor polls for events before each sample, so by the second poll it has taken one. */
+static void note_poll(void)
+{
+    static int polls;
+    const char *path = script_value(SCRIPT_ALL, "mark_when_polled");
+    FILE *file = ++polls > 1 && path != NULL ? fopen(path, "a") : NULL;
+    if (file != NULL)
+        fclose(file);
+}
+
 nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *event, unsigned milliseconds)
 {
     for (;; usleep(1000)) {
@@ -212,8 +222,10 @@ nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *event, unsign
                 return SUCCESS;
         }
         if (milliseconds-- == 0)
-            return TIMEOUT;
+            break;
     }
+    note_poll();
+    return TIMEOUT;
 }
 
 /* The script knows these calls by their first names. */
