@@ -179,9 +179,9 @@ def _started() -> _Watcher:
 def start_monitoring(
     threshold_utilization: float | None = 80,
     threshold_temperature: float | None = _DEFAULT_TEMPERATURE,
+    on_alert: _AlertCallback | None = None,
     *,
     threshold_memory: float | None = None,
-    on_alert: _AlertCallback | None = None,
     interval: float = 1,
     timeout: float = 10,
 ) -> None:
@@ -192,9 +192,9 @@ def start_monitoring(
     Args:
         threshold_utilization: Warn when a GPU is this busy, in percent. None for never.
         threshold_temperature: Warn when a GPU is this hot, in degrees Celsius. None for never.
-        threshold_memory: Warn when this percentage of a GPU's memory is in use.
         on_alert: Called on a background thread with each new warning or fault: a dict with
             "summary", "cause", "role" ("warning" or "cause") and "gpu". Alerts are also logged.
+        threshold_memory: Warn when this percentage of a GPU's memory is in use.
         interval: The seconds between samples.
         timeout: A driver that takes this many seconds to answer has lost the GPU.
     """

@@ -32,7 +32,9 @@ static const struct {
     [ALERT_UNAVAILABLE] = {"monitor.unavailable", FATAL(CAUSE_GPU_LOST)},
     [ALERT_CORRECTED_STORM] = {"monitor.corrected-ecc-storm", WARNING(CAUSE_NONE), watch_memory},
     [ALERT_LOST] = {"monitor.lost", FATAL(CAUSE_GPU_LOST)},
-    [ALERT_HUNG] = {"monitor.deadline", FAULT(CAUSE_GPU_LOST)},
+    [ALERT_HUNG] = {"monitor.deadline", FAULT(CAUSE_GPU_LOST),
+                    "If `nvidia-smi` hangs too, move the job off this host, which needs a reboot. "
+                    "If it is only slow to start, turn on persistence mode (`nvidia-smi -pm 1`)."},
     [ALERT_CRASHED] = {"monitor.sampler-crashed", WARNING(CAUSE_NONE),
                        "See whether `nvidia-smi -q` works, and reinstall the driver if not."},
     [ALERT_MISMATCH] = {"monitor.version-mismatch", FAULT(CAUSE_COMPAT_DRIVER),
