@@ -5,7 +5,8 @@
 
 typedef struct decompressor decompressor;
 
-/* Reads the first bytes of `fd`, which stays the caller's. `name` is for errors, and is borrowed. */
+/* Reads the first bytes of `fd`, which stays the caller's. `name` is for errors, and is borrowed.
+ */
 firstfault_status decompress_open(int fd, const char *name, decompressor **out,
                                   firstfault_error *err);
 

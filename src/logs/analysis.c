@@ -13,10 +13,11 @@ firstfault_status log_analysis_create(const log_options *options, log_analysis *
         return error_no_memory(err);
     if (options != NULL)
         analysis->options = *options;
-    firstfault_status status = evidence_init(&analysis->evidence)
-                                   ? rules_load(analysis->options.rule_files,
-                                                analysis->options.rule_file_count, &analysis->rules, err)
-                                   : error_no_memory(err);
+    firstfault_status status =
+        evidence_init(&analysis->evidence)
+            ? rules_load(analysis->options.rule_files, analysis->options.rule_file_count,
+                         &analysis->rules, err)
+            : error_no_memory(err);
     if (status != FIRSTFAULT_OK) {
         log_analysis_destroy(analysis);
         return status;
@@ -95,24 +96,44 @@ static bool judge(log_case *job)
     return true;
 }
 
+/* Dumps know the guilty rank better than a log does, but a rank's own error says more about why.
+ * The logs' findings start at `first`. */
+static firstfault_status add_dumps(const log_analysis *analysis, finding_list *findings,
+                                   size_t first, firstfault_error *err)
+{
+    size_t end = findings->count;
+    firstfault_status status = flight_analyse((const char *const *)analysis->dumps.items,
+                                              analysis->dumps.count, findings, err);
+    for (size_t d = end; d < findings->count; d++) {
+        const finding *dumped = &findings->items[d];
+        for (size_t i = first; dumped->role == ROLE_CAUSE && dumped->rank >= 0 && i < end; i++) {
+            finding *logged = &findings->items[i];
+            if (logged->role == ROLE_CAUSE &&
+                (logged->cause == dumped->cause || logged->cause == CAUSE_COLLECTIVE_TIMEOUT))
+                logged->role = ROLE_SYMPTOM;
+        }
+    }
+    return status;
+}
+
 firstfault_status log_analysis_finish(log_analysis *analysis, finding_list *findings,
                                       job_outcome *outcome, firstfault_error *err)
 {
     if (!close_streams(analysis, true))
         return error_no_memory(err);
     log_evidence *evidence = &analysis->evidence;
+    size_t first = findings->count;
     log_case job = {.evidence = evidence,
                     .items = evidence->sightings.items,
                     .count = evidence->sightings.count,
                     .outcome = *outcome,
                     .culprit.rank = -1};
-    firstfault_status status = job.count == 0 || judge(&job) ? FIRSTFAULT_OK : error_no_memory(err);
-    if (status == FIRSTFAULT_OK)
-        status = judge_report(&job, findings, err);
+    firstfault_status status = FIRSTFAULT_OK;
+if (job.count > 0) status = judge(&job) ? judge_report(&job, findings, err) : error_no_memory(err);
+    
     free(job.ranks);
     if (status == FIRSTFAULT_OK && analysis->dumps.count > 0)
-        status = flight_analyse((const char *const *)analysis->dumps.items, analysis->dumps.count,
-                                findings, err);
+        status = add_dumps(analysis, findings, first, err);
     if (status == FIRSTFAULT_OK)
         status = finding_list_extend(findings, &analysis->warnings, err);
     if (status == FIRSTFAULT_OK)

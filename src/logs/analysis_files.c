@@ -140,8 +140,9 @@ static void read_entry(void *context, size_t index, unsigned worker)
     int fd = work->fd >= 0 ? work->fd : open(entry->path, flags);
     uint64_t reported = 0;
     firstfault_error problem;
-    firstfault_status status = fd >= 0 ? read_descriptor(work, index, worker, fd, &reported, &problem)
-                                       : error_from_errno(&problem, "cannot read %s", entry->path);
+    firstfault_status status = fd >= 0
+                                   ? read_descriptor(work, index, worker, fd, &reported, &problem)
+                                   : error_from_errno(&problem, "cannot read %s", entry->path);
     if (fd >= 0 && work->fd < 0)
         close(fd);
     report_progress(work, entry->size > reported ? entry->size - reported : 0, 1);
@@ -161,8 +162,13 @@ static firstfault_status read_entries(log_analysis *analysis, const walk_entry *
                                       size_t count, int fd, firstfault_error *err)
 {
     log_evidence *evidence = &analysis->evidence;
-    batch work = {analysis, entries, evidence->sources.count, fd, .hungry = PTHREAD_MUTEX_INITIALIZER,
-                  .lock = PTHREAD_MUTEX_INITIALIZER, .progress.files_total = count};
+    batch work = {analysis,
+                  entries,
+                  evidence->sources.count,
+                  fd,
+                  .hungry = PTHREAD_MUTEX_INITIALIZER,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .progress.files_total = count};
     for (size_t i = 0; i < count; i++) {
         if (!evidence_add_source(evidence, entries[i].path))
             return error_no_memory(err);

@@ -61,7 +61,9 @@ static size_t strip_controls(const char *from, size_t length, char *to)
 
 static int hex_value(char c)
 {
-    return is_digit(c) ? c - '0' : (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+    return is_digit(c)                              ? c - '0'
+           : (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10
+                                                    : -1;
 }
 
 /* Decodes the escape after a backslash. Rules are ASCII, so any other character is just '?'. */

@@ -45,7 +45,7 @@ typedef struct {
     int64_t line, count;
     int64_t step; /* or -1 */
     log_stamp stamp;
-    double order; /* Unix seconds, or those of the last line before it that had any */
+    double order;      /* Unix seconds, or those of the last line before it that had any */
     uint64_t sequence; /* decides between equal values of `order` */
     int32_t message;
     uint32_t source;
@@ -72,9 +72,10 @@ typedef struct {
     double modified;   /* Unix seconds */
     uint32_t advances; /* how often training was seen to move on */
     bool was_read;
-    bool has_agent;     /* a launcher such as torchrun runs under each task */
-    bool may_restart;   /* its launcher reported a failure and did not give up */
+    bool has_agent;      /* a launcher such as torchrun runs under each task */
+    bool may_restart;    /* its launcher reported a failure and did not give up */
     int64_t finished_at; /* the line that says that training ended, or 0 */
+const sighting *last_error; /* that ended a process; set while the job is judged */
 } log_source;
 
 typedef struct {

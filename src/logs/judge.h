@@ -46,6 +46,12 @@ static inline bool sighting_is_error(const sighting *seen)
     return seen->kind == SEEN_MESSAGE && sighting_is_fault(seen);
 }
 
+/* Whether it says that its rank was let down by another. */
+static inline bool sighting_is_waiting(const sighting *seen)
+{
+    return seen->cause == CAUSE_COLLECTIVE_TIMEOUT || seen->cause == CAUSE_COLLECTIVE_PEER_LOST;
+}
+
 static inline bool sighting_has(const sighting *seen, unsigned marks)
 {
     return (seen->marks & marks) != 0;
@@ -74,7 +80,7 @@ bool judge_consequences(log_case *job);
 void judge_culprit(log_case *job);
 
 /* Folds the sightings into findings. */
-firstfault_status judge_report(const log_case *job, finding_list *out, firstfault_error *err);
+firstfault_status judge_report(const log_case *job, finding_list *findings, firstfault_error *err);
 
 /* The finding for `culprit`, if the search has a result and no cause is known. */
 firstfault_status judge_report_culprit(const log_case *job, finding_list *out,

@@ -75,7 +75,8 @@ static void add_to_story(log_story *log, const sighting *seen)
     set_once(&log->specific, seen, cause && seen->strength >= STRENGTH_SPECIFIC);
     set_once(&log->vague, seen, is_vague_cause(seen));
     set_once(&log->timeout, seen, is_timeout(seen));
-    set_once(&log->anonymous, seen, sighting_is_error(seen) && seen->writer.rank < 0 && !is_crash(seen));
+    set_once(&log->anonymous, seen,
+             sighting_is_error(seen) && seen->writer.rank < 0 && !is_crash(seen));
     set_once(&log->death, seen,
              seen->role == ROLE_CAUSE && seen->kind == SEEN_MESSAGE &&
                  sighting_has(seen, MARK_FATAL | MARK_TOP_LEVEL));
@@ -106,7 +107,8 @@ static bool came_too_late(const sighting *notice, const log_story *log)
         return false;
     return log->timeout != NULL || (log->specific != NULL && log->specific->advances == 0) ||
            (log->death != NULL && !cause_is_scheduler(log->death->cause) &&
-            notice->order - log->death->order > GRACE_SECONDS && log->death->stamp.kind == STAMP_UNIX);
+            notice->order - log->death->order > GRACE_SECONDS &&
+            log->death->stamp.kind == STAMP_UNIX);
 }
 
 static bool exit_follows(const log_case *job, const sighting *seen, const log_story *log,
@@ -161,8 +163,9 @@ static bool follows(const log_case *job, const sighting *seen, const log_story *
         return has_better_detail(job, seen, log);
     if (sighting_is_plain_exception(seen)) {
         const sighting *error = own_error(job, seen);
-        return error != NULL ? !sighting_is_plain_exception(error) && !sighting_has(error, MARK_CAUGHT)
-                             : seen->writer.rank < 0 && log->vague != NULL;
+        return error != NULL
+                   ? !sighting_is_plain_exception(error) && !sighting_has(error, MARK_CAUGHT)
+                   : seen->writer.rank < 0 && log->vague != NULL;
     }
     /* The network reports a dead peer as its own failure. */
     bool network = seen->cause == CAUSE_NET_UNREACHABLE || seen->cause == CAUSE_NET_IB;

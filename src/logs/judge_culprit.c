@@ -7,6 +7,7 @@
 
 /* torchrun's --tee relays each stream by itself, so a rank's last steps can follow its error. */
 enum { RELAYED_STEPS = 4 };
+enum { WARNING_REACH = 10 }; /* lines */
 
 static void count_in(rank_state *rank, const sighting *seen)
 {
@@ -89,7 +90,8 @@ static bool needed_sigkill(const rank_state *rank)
     return rank->exit != NULL && rank->exit->exit_code == -SIGKILL;
 }
 
-/* A launcher lists the ranks that failed and those that it ended, but not one that exited with 0. */
+/* A launcher lists the ranks that failed and those that it ended, but not one that exited with 0.
+ */
 static bool left_unlisted(const rank_state *rank)
 {
     return rank->exit == NULL;
@@ -210,7 +212,8 @@ static void reconsider(log_case *job)
     }
 }
 
-/* The ranks that could have printed a cause without saying who they were. Each is -1 without one. */
+/* The ranks that could have printed a cause without saying who they were. Each is -1 without one.
+ */
 typedef struct {
     int by_cause[CAUSE_COUNT];
     int signalled, erred, exited;
@@ -228,9 +231,7 @@ static suspects find_suspects(const log_case *job)
         int rank = seen->writer.rank;
         if (!sighting_is_fault(seen) || sighting_has(seen, MARK_CLEANUP | MARK_SECONDARY))
             continue;
-        bool victim = seen->cause == CAUSE_COLLECTIVE_TIMEOUT ||
-                      seen->cause == CAUSE_COLLECTIVE_PEER_LOST;
-        anonymous_victims |= victim && rank < 0;
+        anonymous_victims |= sighting_is_waiting(seen) && rank < 0;
         if (rank >= 0 && seen->kind == SEEN_MESSAGE && seen->role == ROLE_CAUSE) {
             found.by_cause[seen->cause] = found.erred = rank;
         } else if (rank >= 0 && seen->kind == SEEN_EXIT && job->ranks[rank].error == NULL) {
@@ -256,10 +257,42 @@ static int likely_writer(const log_case *job, const suspects *found, const sight
     return -1;
 }
 
+static void put_timeouts_before_lost_peers(log_case *job)
+{
+    if (job->culprit.symptom == NULL || job->culprit.symptom->cause != CAUSE_COLLECTIVE_TIMEOUT)
+        return;
+    for (sighting *seen = job->items; seen < job->items + job->count; seen++)
+        if (seen->role == ROLE_SYMPTOM && seen->cause == CAUSE_COLLECTIVE_PEER_LOST)
+            seen->strength = STRENGTH_VAGUE;
+}
+
+/* A job that failed for no stated reason, straight after a warning, probably failed of that. */
+static void heed_last_warning(log_case *job)
+{
+    sighting *warning = NULL;
+    bool failed = false;
+    for (sighting *seen = job->items; seen < job->items + job->count; seen++) {
+        if (sighting_is_error(seen) || seen->role == ROLE_CAUSE)
+            return;
+        failed |= warning != NULL && sighting_is_fault(seen) && seen->source == warning->source &&
+                  seen->line - warning->line <= WARNING_REACH;
+        if (!failed && seen->kind == SEEN_MESSAGE && seen->role == ROLE_WARNING &&
+            seen->cause > CAUSE_UNKNOWN && seen->advances == 0 &&
+            !sighting_has(seen, MARK_KERNEL | MARK_RECOVERED | MARK_RETRY | MARK_OUTLIVED))
+            warning = seen;
+    }
+    if (failed && warning != NULL) {
+        warning->role = ROLE_CAUSE;
+        warning->strength = STRENGTH_VAGUE;
+    }
+}
+
 void judge_culprit(log_case *job)
 {
+    heed_last_warning(job);
     job->culprit = search_culprit(job);
-    bool has_cause = false;
+    put_timeouts_before_lost_peers(job);
+ bool has_cause = false;
     for (size_t i = 0; i < job->count; i++)
         has_cause |= job->items[i].role == ROLE_CAUSE;
     if (!has_cause && job->culprit.rank >= 0)

@@ -174,7 +174,8 @@ static void put_in_order(log_case *job, rank_span *spans)
     /* Each log's sightings are together and in order, but the logs are as the threads ended. */
     for (size_t i = 0; i < job->count; i++) {
         sighting *seen = &job->items[i];
-        seen->sequence = (uint64_t)spans[seen->source].shared << 63 | (uint64_t)seen->source << 32 | i;
+        seen->sequence =
+            (uint64_t)spans[seen->source].shared << 63 | (uint64_t)seen->source << 32 | i;
     }
     if (job->count > 1)
         qsort(job->items, job->count, sizeof *job->items, compare_order);

@@ -13,17 +13,14 @@ static void recover(sighting *seen)
     seen->role = ROLE_WARNING;
 }
 
-static bool is_news(const sighting *seen)
-{
-    return seen->role == ROLE_CAUSE && seen->strength >= STRENGTH_SPECIFIC;
-}
+
 
 /* The kernel's log keeps what happened to other jobs, days ago. */
 static void age_kernel_messages(log_case *job)
 {
     double newest[STAMP_UPTIME + 1] = {0}, job_failed = NAN;
     for (const sighting *seen = job->items; seen < job->items + job->count; seen++) {
-        if (sighting_has(seen, MARK_KERNEL) && is_news(seen))
+        if (sighting_has(seen, MARK_KERNEL) && seen->role == ROLE_CAUSE && seen->strength > STRENGTH_VAGUE)
             newest[seen->stamp.kind] = fmax(newest[seen->stamp.kind], seen->stamp.seconds);
         else if (!sighting_has(seen, MARK_KERNEL) && sighting_is_fault(seen) &&
                  seen->stamp.kind == STAMP_UNIX)
@@ -34,7 +31,8 @@ static void age_kernel_messages(log_case *job)
     for (sighting *seen = job->items; seen < job->items + job->count; seen++) {
         if (!sighting_has(seen, MARK_KERNEL) || !sighting_is_fault(seen))
             continue;
-        bool unrelated = seen->stamp.kind == STAMP_UNIX && fabs(seen->stamp.seconds - job_failed) > DAY;
+        bool unrelated =
+            seen->stamp.kind == STAMP_UNIX && fabs(seen->stamp.seconds - job_failed) > DAY;
         bool superseded = seen->stamp.seconds < newest[seen->stamp.kind] - KERNEL_NEWS_SECONDS &&
                           (seen->stamp.kind != STAMP_UNIX || isnan(job_failed));
         if (unrelated || superseded)
@@ -60,8 +58,8 @@ static bool was_survived(const sighting *seen, bool failed_later)
 {
     bool hardware = cause_describe(seen->cause)->action == ACTION_EXCLUDE;
     uint32_t steps = steps_after(seen);
-    if (seen->cause == CAUSE_NUMERICS_NONFINITE && !sighting_has(seen, MARK_FATAL | MARK_TOP_LEVEL) &&
-        sighting_has(seen, MARK_LASTING))
+    if (seen->cause == CAUSE_NUMERICS_NONFINITE &&
+        !sighting_has(seen, MARK_FATAL | MARK_TOP_LEVEL) && sighting_has(seen, MARK_LASTING))
         return steps >= STEPS_THAT_OUTLIVE_A_NAN;
     if (sighting_has(seen, MARK_OUTLIVED))
         return !(hardware && sighting_has(seen, MARK_KERNEL));
@@ -115,6 +113,14 @@ static job_history survey(const log_case *job)
     return history;
 }
 
+/* Whether the same rank lived to report, in the same log, that another had failed. */
+static bool was_victim_later(const log_case *job, const sighting *caught)
+{
+    const sighting *last = job->evidence->sources.items[caught->source].last_error;
+    return last != NULL && last->line > caught->line && caught->writer.rank >= 0 &&
+           last->writer.rank == caught->writer.rank && sighting_is_waiting(last);
+}
+
 /* Standard error in a file of its own has no progress to show that a traceback was caught. */
 static void recover_unseen(log_case *job, const job_history *history)
 {
@@ -124,6 +130,8 @@ static void recover_unseen(log_case *job, const job_history *history)
         if (!sighting_is_fault(seen) || !sighting_has(seen, MARK_FATAL | MARK_TOP_LEVEL))
             continue;
         failed = true;
+        if (seen->kind == SEEN_MESSAGE)
+            job->evidence->sources.items[seen->source].last_error = seen;
         if (fatal == NULL && seen->role == ROLE_CAUSE && !sighting_has(seen, MARK_SECONDARY))
             fatal = seen;
     }
@@ -136,7 +144,7 @@ static void recover_unseen(log_case *job, const job_history *history)
         bool went_on = !failed && (history->finished || source->layout.local >= 0);
         bool another_died = fatal != NULL && (fatal->writer.rank != seen->writer.rank ||
                                               fatal->kind == SEEN_MESSAGE);
-        if (went_on || another_died)
+        if (went_on || another_died || was_victim_later(job, seen))
             recover(seen);
     }
 }
@@ -176,8 +184,8 @@ static void set_aside_later_attempts(log_case *job)
 {
     bool first_tells = false;
     for (const sighting *seen = job->items; seen < job->items + job->count; seen++)
-        first_tells |= sighting_is_fault(seen) && seen->cause != CAUSE_UNKNOWN &&
-                       !is_later_attempt(job, seen);
+        first_tells |=
+            sighting_is_fault(seen) && seen->cause != CAUSE_UNKNOWN && !is_later_attempt(job, seen);
     for (sighting *seen = job->items; seen < job->items + job->count; seen++) {
         bool later = first_tells && is_later_attempt(job, seen);
         seen->marks = later ? seen->marks | MARK_RETRY : seen->marks & ~MARK_RETRY;

@@ -39,7 +39,8 @@ static bool gather(report *out)
         const log_message *message = &job->evidence->messages.items[seen->message];
         fold *group = fold_of(out, seen);
         group->first = group->first != NULL ? group->first : seen;
-        if (group->quoted == NULL && seen->source == message->source && seen->line == message->found.line)
+        if (group->quoted == NULL && seen->source == message->source &&
+            seen->line == message->found.line)
             group->quoted = seen;
         group->count += seen->count;
         if (seen->writer.rank >= 0 && !rank_list_add(&group->ranks, seen->writer.rank))
@@ -57,8 +58,8 @@ static bool is_worth_showing(report *out, const sighting *seen)
         return sighting_is_fault(seen) && !explained;
     if (seen->kind == SEEN_UNMATCHED) {
         bool failed = out->job->outcome == OUTCOME_FAILED;
-        bool wanted = failed || (seen->strength > STRENGTH_VAGUE &&
-                                 out->job->outcome != OUTCOME_SUCCEEDED);
+        bool wanted =
+            failed || (seen->strength > STRENGTH_VAGUE && out->job->outcome != OUTCOME_SUCCEEDED);
         return !explained && wanted && out->telling_left-- > 0;
     }
     return seen->kind != SEEN_EXIT || sighting_is_fault(seen) || !sighting_has(seen, MARK_CLEANUP);
@@ -87,9 +88,9 @@ static void describe_exit(const sighting *seen, bool several, finding *item, buf
 static void place(const log_case *job, const sighting *seen, finding *item)
 {
     int rank = seen->writer.rank;
-    const rank_state *state = rank >= 0 ? &job->ranks[rank] : NULL;
+    
     item->rank = rank;
-    item->host = seen->host != NULL || state == NULL ? seen->host : state->host;
+    item->host = seen->host != NULL || rank < 0 ? seen->host : job->ranks[rank].host;
     item->file = case_source(job, seen)->name;
     item->line = seen->line;
     item->time = seen->stamp.kind == STAMP_UNIX ? seen->stamp.seconds : NAN;
@@ -141,7 +142,8 @@ firstfault_status judge_report(const log_case *job, finding_list *findings, firs
 {
     size_t fold_count = job->evidence->messages.count * ROLE_COUNT;
     report out = {job, calloc(fold_count + 1, sizeof(fold)), .telling_left = TELLING_LINES};
-    firstfault_status status = out.folds != NULL && gather(&out) ? FIRSTFAULT_OK : error_no_memory(err);
+    firstfault_status status =
+        out.folds != NULL && gather(&out) ? FIRSTFAULT_OK : error_no_memory(err);
     bool culprit_due = !out.has_cause && job->culprit.symptom != NULL;
     for (size_t i = 0; status == FIRSTFAULT_OK && i < job->count; i++) {
         const sighting *seen = &job->items[i];

@@ -47,7 +47,8 @@ static void tell_of_one(const log_case *job, finding *item, wording *words)
     else
         buffer_puts(&words->summary, timed_out ? "went silent" : "left without an error");
     const sighting *progress = rank->progress;
-    if (progress != NULL && progress->unit >= UNIT_STEP && !sighting_has(progress, MARK_STALE_STEP)) {
+    if (progress != NULL && progress->unit >= UNIT_STEP &&
+        !sighting_has(progress, MARK_STALE_STEP)) {
         item->step = progress->step;
         buffer_printf(&words->summary, " after step %" PRId64, progress->step);
     }
@@ -55,20 +56,22 @@ static void tell_of_one(const log_case *job, finding *item, wording *words)
                                  : timed_out   ? ", and others timed out waiting for it."
                                                : ", and others lost their connection to it.");
     if (search->ahead)
-        buffer_printf(&words->advice,
-                      "Look for a collective that rank %d leaves out, such as one under a condition "
-                      "on its own data. TORCH_DISTRIBUTED_DEBUG=DETAIL names it.",
-                      search->rank);
+        buffer_printf(
+            &words->advice,
+            "Look for a collective that rank %d leaves out, such as one under a condition "
+            "on its own data. TORCH_DISTRIBUTED_DEBUG=DETAIL names it.",
+            search->rank);
     else if (timed_out)
         buffer_printf(&words->advice,
                       "Find where rank %d is stuck: next time take `py-spy dump --pid PID` of it "
                       "before the timeout, or run the job under `firstfault run`, which does so.",
                       search->rank);
     else
-        buffer_printf(&words->advice,
-                      "Find why rank %d ended: it may have run out of data or called exit(0). If it "
-                      "was killed, `dmesg -T` on its node says so.",
-                      search->rank);
+        buffer_printf(
+            &words->advice,
+            "Find why rank %d ended: it may have run out of data or called exit(0). If it "
+            "was killed, `dmesg -T` on its node says so.",
+            search->rank);
 }
 
 static void tell_of_several(const log_case *job, finding *item, wording *words)
@@ -88,7 +91,8 @@ firstfault_status judge_report_culprit(const log_case *job, finding_list *out,
     const culprit_search *search = &job->culprit;
     const sighting *symptom = search->symptom;
     const finding *reported = &job->evidence->messages.items[symptom->message].found;
-    finding item = finding_make(search->ahead ? CAUSE_COLLECTIVE_MISMATCH : symptom->cause, ROLE_CAUSE);
+    finding item =
+        finding_make(search->ahead ? CAUSE_COLLECTIVE_MISMATCH : symptom->cause, ROLE_CAUSE);
     wording words = {0};
     if (search->rank >= 0)
         tell_of_one(job, &item, &words);

@@ -18,6 +18,11 @@ typedef struct {
 
 static const log_writer unknown_writer = {-1, -1, -1, -1};
 
+static inline bool writers_equal(log_writer a, log_writer b)
+{
+    return a.rank == b.rank && a.local == b.local && a.task == b.task && a.pid == b.pid;
+}
+
 typedef struct {
     log_writer writer;
     const char *host; /* not NUL-terminated; NULL when unknown */

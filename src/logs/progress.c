@@ -29,7 +29,26 @@ typedef struct {
 
 /* Sorted, for bsearch. */
 static const known_word words[] = {
-    {"abort", WORD_ALARM}, {"aborted", WORD_ALARM}, {"aborting", WORD_ALARM}, {"batch", WORD_STEP}, {"cannot", WORD_ALARM}, {"continuing", WORD_CARRY_ON}, {"could", WORD_TROUBLE}, {"crash", WORD_ALARM}, {"crashed", WORD_ALARM}, {"critical", WORD_ALARM}, {"denied", WORD_ALARM}, {"died", WORD_ALARM}, {"done", WORD_FINISH}, {"dp", WORD_QUALIFIER}, {"epoch", WORD_EPOCH}, {"error", WORD_ALARM}, {"exception", WORD_ALARM}, {"exiting", WORD_TROUBLE}, {"fail", WORD_ALARM}, {"failed", WORD_ALARM}, {"failure", WORD_ALARM}, {"falling", WORD_CARRY_ON}, {"fatal", WORD_ALARM}, {"finished", WORD_FINISH}, {"gave", WORD_TROUBLE}, {"giving", WORD_TROUBLE}, {"group", WORD_QUALIFIER}, {"ignoring", WORD_CARRY_ON}, {"incomplete", WORD_TROUBLE}, {"inf", WORD_TROUBLE}, {"interrupted", WORD_TROUBLE}, {"invalid", WORD_ALARM}, {"it", WORD_STEP}, {"iter", WORD_STEP}, {"iteration", WORD_STEP}, {"killed", WORD_ALARM}, {"last", WORD_QUALIFIER}, {"leaving", WORD_TROUBLE}, {"local", WORD_QUALIFIER}, {"lora", WORD_QUALIFIER}, {"loss", WORD_LOSS}, {"max", WORD_QUALIFIER}, {"nan", WORD_TROUBLE}, {"node", WORD_QUALIFIER}, {"num", WORD_QUALIFIER}, {"panic", WORD_ALARM}, {"per", WORD_QUALIFIER}, {"pp", WORD_QUALIFIER}, {"rank", WORD_RANK}, {"refused", WORD_ALARM}, {"resumed", WORD_RESUME}, {"resuming", WORD_RESUME}, {"step", WORD_STEP}, {"stopped", WORD_TROUBLE}, {"stopping", WORD_TROUBLE}, {"tp", WORD_QUALIFIER}, {"unable", WORD_ALARM}, {"update", WORD_STEP}, {"updates", WORD_STEP}, {"waiting", WORD_TROUBLE},
+    {"abort", WORD_ALARM},         {"aborted", WORD_ALARM},      {"aborting", WORD_ALARM},
+    {"batch", WORD_STEP},          {"cannot", WORD_ALARM},       {"continuing", WORD_CARRY_ON},
+    {"could", WORD_TROUBLE},       {"crash", WORD_ALARM},        {"crashed", WORD_ALARM},
+    {"critical", WORD_ALARM},      {"denied", WORD_ALARM},       {"died", WORD_ALARM},
+    {"done", WORD_FINISH},         {"dp", WORD_QUALIFIER},       {"epoch", WORD_EPOCH},
+    {"error", WORD_ALARM},         {"exception", WORD_ALARM},    {"exiting", WORD_TROUBLE},
+    {"fail", WORD_ALARM},          {"failed", WORD_ALARM},       {"failure", WORD_ALARM},
+    {"falling", WORD_CARRY_ON},    {"fatal", WORD_ALARM},        {"finished", WORD_FINISH},
+    {"gave", WORD_TROUBLE},        {"giving", WORD_TROUBLE},     {"group", WORD_QUALIFIER},
+    {"ignoring", WORD_CARRY_ON},   {"incomplete", WORD_TROUBLE}, {"inf", WORD_TROUBLE},
+    {"interrupted", WORD_TROUBLE}, {"invalid", WORD_ALARM},      {"it", WORD_STEP},
+    {"iter", WORD_STEP},           {"iteration", WORD_STEP},     {"killed", WORD_ALARM},
+    {"last", WORD_QUALIFIER},      {"leaving", WORD_TROUBLE},    {"local", WORD_QUALIFIER},
+    {"lora", WORD_QUALIFIER},      {"loss", WORD_LOSS},          {"max", WORD_QUALIFIER},
+    {"nan", WORD_TROUBLE},         {"node", WORD_QUALIFIER},     {"num", WORD_QUALIFIER},
+    {"panic", WORD_ALARM},         {"per", WORD_QUALIFIER},      {"pp", WORD_QUALIFIER},
+    {"rank", WORD_RANK},           {"refused", WORD_ALARM},      {"resumed", WORD_RESUME},
+    {"resuming", WORD_RESUME},     {"step", WORD_STEP},          {"stopped", WORD_TROUBLE},
+    {"stopping", WORD_TROUBLE},    {"tp", WORD_QUALIFIER},       {"unable", WORD_ALARM},
+    {"update", WORD_STEP},         {"updates", WORD_STEP},       {"waiting", WORD_TROUBLE},
 };
 
 static int compare_words(const void *word, const void *known)
@@ -112,6 +131,15 @@ static void note_word(word_kind kind, const char *after, progress_line *out)
     out->resumed |= kind == WORD_RESUME;
 }
 
+/* A row of a benchmark's results: "  1048576   262144  float  sum  1310.7". */
+static bool is_result_row(const char *text)
+{
+    int size;
+    text = skip_spaces(text);
+    return take_number(&text, 9, &size) && take_text(&text, "   ") && is_digit(*skip_spaces(text)) &&
+           has_decimal(text);
+}
+
 void progress_read(const char *text, progress_line *out)
 {
     *out = (progress_line){.rank = -1};
@@ -132,7 +160,8 @@ void progress_read(const char *text, progress_line *out)
             qualified = at + 1;
     }
     find_bar(text, out);
-    out->finished = says_done && out->unit != UNIT_NONE && !out->troubled;
+ out->measured |= is_result_row(text);
+ out->finished = says_done && out->unit != UNIT_NONE && !out->troubled;
 }
 
 bool progress_went_back(const progress_meter *meter, const progress_line *line)

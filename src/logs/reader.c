@@ -83,10 +83,7 @@ static void match_joined(log_reader *reader, current_line *line, char joined[2 *
         if (line->match != NULL && line->match->found.rule == reader->previous_rule)
             line->match = NULL;
     }
-    if (line->match != NULL)
-        line->text = joined;
-    else
-        line->event = EVENT_NONE;
+    line->text = joined;
 }
 
 static bool is_alarm(const current_line *line)
@@ -147,32 +144,79 @@ static void note_crash_frame(log_reader *reader, log_voice *voice)
     voice->crash = 0;
 }
 
+static bool is_named(const current_line *line)
+{
+    return line->host != NULL || !writers_equal(line->prefix.writer, unknown_writer);
+}
+
+/* Gives a line without a prefix the writer that its place implies. */
+static void infer_writer(log_reader *reader, current_line *line, bool starts_line)
+{
+    log_writer *writer = &line->prefix.writer;
+    /* A launcher tags a line once, however many progress bars it holds. */
+    if (starts_line) {
+        reader->tagged = *writer;
+        reader->tagged.rank = -1;
+        reader->tagged_host = line->host;
+    } else if (writer->task < 0 && writer->local < 0 && line->host == NULL) {
+        *writer = (log_writer){writer->rank, reader->tagged.local, reader->tagged.task, reader->tagged.pid};
+        line->host = reader->tagged_host;
+    }
+    /* torchrun's table may quote a rank's traceback. */
+    launcher_state *launcher = &reader->launcher;
+    if (launcher->row_lines_left > 0 && line->text[0] == ' ' && writer->rank < 0) {
+        launcher->row_lines_left--;
+        writer->rank = launcher->row.rank;
+    }
+}
+
+static void adopt_voice(current_line *line, log_voice *voice)
+{
+    line->voice = voice;
+    line->prefix.writer = voice->writer;
+    line->host = voice->host;
+}
+
+/* The rest of a wrapped line has no prefix, and may be where its message is. */
+static void mend_wrapped(log_reader *reader, current_line *line, char joined[2 * JOIN_LIMIT + 2])
+{
+    log_voice *previous = reader->open_voice;
+    if (previous == NULL || (previous != line->voice && is_named(line)))
+        return;
+    current_line mended = *line;
+    adopt_voice(&mended, previous);
+    if (line->match == NULL) {
+        match_joined(reader, &mended, joined);
+        *line = mended.match != NULL ? mended : *line;
+    } else if (previous->chain_length > 0 && previous->lines_since == 0 && line->event == EVENT_NONE &&
+               line->match->found.role == ROLE_SYMPTOM && traceback_find_exception(line->text) == NULL) {
+        *line = mended;
+    }
+}
+
 static void read_text(log_reader *reader, const char *text, int64_t number, bool glanced)
 {
     current_line line = parse_line(reader, text, number);
-    /* torchrun's table may quote a rank's traceback. */
-    launcher_state *launcher = &reader->launcher;
-    if (launcher->row_lines_left > 0 && line.text[0] == ' ' && line.prefix.writer.rank < 0) {
-        launcher->row_lines_left--;
-        line.prefix.writer.rank = launcher->row.rank;
-    }
+    infer_writer(reader, &line, text == reader->line.text);
     log_voice *voice = line.voice = voice_of(&reader->voices, line.prefix.writer, line.host);
-    line.text = traceback_strip_lead(voice, line.text);
-    if (traceback_take_frame(voice, line.text)) {
+    text = line.text = traceback_strip_lead(voice, line.text);
+    if (traceback_take_frame(voice, text)) {
         note_crash_frame(reader, voice);
-        voice_remember(voice, line.text);
+        voice_remember(voice, text);
         reader->attention = LINES_AFTER_ALARM;
-        reader->can_join = false;
+        reader->open_voice = NULL;
         return;
     }
     voice->in_traceback &= ++voice->lines_since < TRACEBACK_PATIENCE;
-    const char *exception = voice->in_traceback ? traceback_find_exception(line.text) : NULL;
-    char joined[2 * JOIN_LIMIT + 2];
-    const char *own_text = line.text;
+    const char *exception = voice->in_traceback ? traceback_find_exception(text) : NULL;
     match_line(reader, &line);
-    bool is_work = line.match == NULL && exception == NULL && reader_take_plain_line(reader, &line);
-    if (line.match == NULL && exception == NULL && !is_work && reader->can_join)
-        match_joined(reader, &line, joined);
+    if (line.match == NULL && exception == NULL && reader_take_plain_line(reader, &line)) {
+        reader->open_voice = NULL;
+        return;
+    }
+    char joined[2 * JOIN_LIMIT + 2];
+    if (exception == NULL)
+        mend_wrapped(reader, &line, joined);
 
     bool alarm = is_alarm(&line) || exception != NULL;
     if (line.match != NULL ? line.match->has_finding && (alarm || !glanced) : exception != NULL)
@@ -184,9 +228,8 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
     if (alarm)
         reader->attention = LINES_AFTER_ALARM;
     reader->previous_rule = line.match != NULL ? line.match->found.rule : NULL;
-    reader->can_join = !is_work && (line.match == NULL || (alarm && line.match->has_finding));
-    if (!is_work)
-        voice_remember(voice, own_text);
+    reader->open_voice = line.match == NULL || (alarm && line.match->has_finding) ? line.voice : NULL;
+    voice_remember(line.voice, text);
 }
 
 /* Cuts the next of the lines that were stored as one out of `*rest`, and returns it. `*saved` holds
@@ -248,7 +291,7 @@ void reader_skip(log_reader *reader)
     reader->course.last_gap = reader->last_number;
     reader->voices.used = 0;
     reader->launcher.row_lines_left = 0;
-    reader->can_join = false;
+    reader->open_voice = NULL;
 }
 
 bool reader_wants_more(const log_reader *reader)

@@ -17,7 +17,8 @@ void reader_begin(log_reader *reader, size_t source);
 bool reader_glance(log_reader *reader, const char *bytes, size_t length, int64_t number);
 
 /* Reads the next line. `glanced` says that any warning in it has been noted already. */
-void reader_read(log_reader *reader, const char *bytes, size_t length, int64_t number, bool glanced);
+void reader_read(log_reader *reader, const char *bytes, size_t length, int64_t number,
+                 bool glanced);
 
 /* Says that lines were passed over. */
 void reader_skip(log_reader *reader);

@@ -64,9 +64,9 @@ static void take_work(log_reader *reader, const current_line *line, const progre
     sighting *process = reader_note_process(reader, writer, line->host, line->number);
     bool named = writer.rank >= 0 || writer.local >= 0 || writer.task >= 0;
     bool comparable = process != NULL && progress->unit == process->unit;
-    bool went_back = progress_went_back(&course->meter, progress) ||
-                     (named && comparable && course->first_restart == 0 &&
-                      progress->count < process->step);
+    bool went_back =
+        progress_went_back(&course->meter, progress) ||
+        (named && comparable && course->first_restart == 0 && progress->count < process->step);
     if (went_back && progress->measured && course->last_death > course->last_restart)
         reader_note_restart(reader, course->last_death);
 

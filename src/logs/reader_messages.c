@@ -30,7 +30,7 @@ sighting reader_sighting(log_reader *reader, current_line *line, sighting_kind k
         reader->latest_dated = stamp.seconds;
     return (sighting){.kind = kind,
                       .writer = line->prefix.writer,
-                      .host = reader_host(reader, line->prefix.host, line->prefix.host_length),
+                      .host = line->prefix.host != NULL ? reader_host(reader, line->prefix.host, line->prefix.host_length) : line->host,
                       .line = line->number,
                       .step = -1,
                       .stamp = stamp,
@@ -193,7 +193,8 @@ static void follow_crash(log_reader *reader, const current_line *line, sighting 
 {
     log_voice *voice = line->voice;
     if (line->event == EVENT_CRASH && stored->cause == CAUSE_APP_CRASH) {
-        voice->crash = handle_of(reader, stored);
+        stored->role = ROLE_CAUSE; /* until the job's other errors are weighed */
+ voice->crash = handle_of(reader, stored);
         voice->in_traceback = voice->has_user_frame = false;
         voice->chain_length = voice->lines_since = 0;
     } else if (voice->crash != 0 && voice->lines_since <= 2 && strstr(line->text, "what():")) {
@@ -240,46 +241,63 @@ static sighting *store_finding(log_reader *reader, current_line *line, const cha
     return reader_store(reader, line, found, (uint64_t)variant, seen);
 }
 
+/* How a message stands to the traceback before it. */
+typedef enum {
+    PLACE_APART,
+    PLACE_EXCEPTION,    /* it ends the traceback */
+    PLACE_CONTINUATION, /* it is a later line of the exception's message */
+    PLACE_BARE,         /* it is an exception whose traceback has no start in the log */
+} message_place;
+
+static message_place place_of(const current_line *line, const char *exception)
+{
+    const log_voice *voice = line->voice;
+    if (exception != NULL || voice == NULL)
+        return exception != NULL ? PLACE_EXCEPTION : PLACE_APART;
+    bool bare = traceback_find_exception(line->text) != NULL;
+    /* Among lines that name no rank, another exception is more likely another process's. */
+    if (voice->chain_length > 0 && !voice->in_traceback && voice->lines_since <= MESSAGE_LINES &&
+        line->event != EVENT_CRASH && (!bare || voice->writer.rank >= 0) &&
+        stamp_find(line->text).kind == STAMP_NONE)
+        return PLACE_CONTINUATION;
+    return bare ? PLACE_BARE : PLACE_APART;
+}
+
+static void start_bare_exception(log_voice *voice, bool uncaught)
+{
+    if (voice->lines_since > 1 || voice->chain_length > 0)
+        voice->location[0] = '\0';
+    voice->chain_length = 0;
+    voice->marks = uncaught ? MARK_FATAL : 0;
+    voice->link = LINK_NONE;
+    voice->in_launcher = false;
+}
+
 void reader_take_message(log_reader *reader, current_line *line, const char *exception)
 {
     log_voice *voice = line->voice;
+    message_place place = place_of(line, exception);
     sighting seen = reader_sighting(reader, line, SEEN_MESSAGE);
-    if (voice == NULL) {
-        store_finding(reader, line, NULL, seen);
-        return;
-    }
-    /* Messages that run over several lines, and exceptions whose traceback is not in the log. */
-    bool bare = exception == NULL && traceback_find_exception(line->text) != NULL;
-    bool continues = exception == NULL && voice->chain_length > 0 && !voice->in_traceback &&
-                     voice->lines_since <= MESSAGE_LINES && line->event != EVENT_CRASH &&
-                     (!bare || voice->writer.rank >= 0) &&
-                     stamp_find(line->text).kind == STAMP_NONE;
-    if (exception != NULL || continues)
+    if (place == PLACE_BARE)
+        start_bare_exception(voice, line->prefix.from_excepthook);
+    if (place != PLACE_APART)
         seen.marks = (voice->marks & TRACEBACK_MARKS) | (voice->in_launcher ? MARK_SECONDARY : 0);
-    else if (bare && line->prefix.from_excepthook)
-        seen.marks = MARK_FATAL;
-    if (exception != NULL && voice->opening != 0)
+    if (place == PLACE_EXCEPTION && voice->opening != 0)
         sighting_at(reader, voice->opening)->role = ROLE_HARMLESS;
 
     sighting *stored = store_finding(reader, line, exception, seen);
-    if (stored == NULL || !sighting_is_fault(stored))
+    if (stored == NULL || voice == NULL || !sighting_is_fault(stored))
         return;
-    log_message *message = &reader->tally.messages.items[stored->message];
-    if ((exception != NULL || bare || continues) && message->found.line == line->number)
-        memcpy(message->location, voice->location, LOCATION_LIMIT);
-    if ((exception != NULL || continues) && voice->link == LINK_IGNORED) {
-        stored->role = stored->count == 1 ? ROLE_WARNING : stored->role;
-        return;
-    }
-    if (bare && !continues) {
-        voice->chain_length = 0;
-        voice->marks = seen.marks;
-        voice->link = LINK_NONE;
-        voice->in_launcher = false;
-    }
-    if (exception != NULL || bare || continues) {
-        link_exception(reader, voice, stored, continues);
-        voice->lines_since = continues ? voice->lines_since : 0;
+    if (place != PLACE_APART) {
+        log_message *message = &reader->tally.messages.items[stored->message];
+        if (message->found.line == line->number)
+            memcpy(message->location, voice->location, LOCATION_LIMIT);
+        if (voice->link == LINK_IGNORED) {
+            stored->role = stored->count == 1 ? ROLE_WARNING : stored->role;
+            return;
+        }
+        link_exception(reader, voice, stored, place == PLACE_CONTINUATION);
+        voice->lines_since = place == PLACE_CONTINUATION ? voice->lines_since : 0;
     }
     follow_crash(reader, line, stored);
     bool scheduled = cause_is_scheduler(stored->cause);

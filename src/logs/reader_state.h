@@ -90,7 +90,9 @@ struct log_reader {
     const char *last_host;
     double latest_dated; /* a time whose year was printed, or 0 */
     const char *previous_rule;
-    bool can_join; /* the last line may be the first half of this one */
+    log_voice *open_voice; /* whose last line may be the first half of this one, or NULL */
+    log_writer tagged; /* from the start of the stored line */
+    const char *tagged_host;
 
     uint8_t doomed[PID_BITS / 8]; /* the pids that the launcher has signalled */
     kept_line unmatched[UNMATCHED_LIMIT], last_line;

@@ -63,7 +63,8 @@ void scanner_begin(log_scanner *scanner, size_t source)
 static int64_t line_number(log_scanner *scanner, size_t offset)
 {
     if (offset >= scanner->counted)
-        scanner->newlines += newlines_in(scanner->data + scanner->counted, offset - scanner->counted);
+        scanner->newlines +=
+            newlines_in(scanner->data + scanner->counted, offset - scanner->counted);
     else
         scanner->newlines -= newlines_in(scanner->data + offset, scanner->counted - offset);
     scanner->counted = offset;
@@ -76,7 +77,8 @@ static size_t window(const log_scanner *scanner)
     return size < WINDOW_LIMIT ? size : WINDOW_LIMIT;
 }
 
-/* The length of the line at `start`, or of its first piece. Sets `*next` to where the next starts. */
+/* The length of the line at `start`, or of its first piece. Sets `*next` to where the next starts.
+ */
 static size_t piece_at(const log_scanner *scanner, size_t start, size_t *next)
 {
     const char *line = scanner->data + start;
@@ -141,7 +143,8 @@ static void skip_towards(log_scanner *scanner, size_t offset)
 
 static void follow_anchor(log_scanner *scanner, size_t hit)
 {
-    size_t reach = hit - scanner->searched < LINE_LIMIT / 2 ? hit - scanner->searched : LINE_LIMIT / 2;
+    size_t reach =
+        hit - scanner->searched < LINE_LIMIT / 2 ? hit - scanner->searched : LINE_LIMIT / 2;
     const char *newline = memrchr(scanner->data + hit - reach, '\n', reach);
     size_t start = newline != NULL ? (size_t)(newline - scanner->data) + 1 : hit - reach;
     size_t length = piece_at(scanner, start, &scanner->searched), end = scanner->searched;
@@ -159,13 +162,15 @@ static void scan_to(log_scanner *scanner, size_t limit)
         scanner->wrap = unwrap_detect(scanner->data, scanner->length);
     scanner->started = true;
     while (scanner->searched < limit) {
-        bool wanted = scanner->head_left > 0 || scanner->wrap > 0 || reader_wants_more(scanner->reader);
+        bool wanted =
+            scanner->head_left > 0 || scanner->wrap > 0 || reader_wants_more(scanner->reader);
         if (wanted && scanner->read == scanner->searched) {
             read_next(scanner);
             continue;
         }
         size_t from = scanner->searched;
-        size_t hit = from + rules_find(scanner->rules, scanner->data + from, scanner->length - from);
+        size_t hit =
+            from + rules_find(scanner->rules, scanner->data + from, scanner->length - from);
         if (hit < limit) {
             follow_anchor(scanner, hit);
             continue;
@@ -173,7 +178,8 @@ static void scan_to(log_scanner *scanner, size_t limit)
         size_t reach = limit - from < LINE_LIMIT ? limit - from : LINE_LIMIT;
         const char *newline = memrchr(scanner->data + limit - reach, '\n', reach);
         if (reach == LINE_LIMIT || newline != NULL)
-            scanner->searched = newline != NULL ? (size_t)(newline - scanner->data) + 1 : limit - OVERLAP;
+            scanner->searched =
+                newline != NULL ? (size_t)(newline - scanner->data) + 1 : limit - OVERLAP;
         return;
     }
 }

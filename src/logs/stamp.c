@@ -11,7 +11,8 @@ static double midnight(int year, int month, int day)
 {
     /* Counting from March puts the leap day at the end of the year. */
     int64_t y = year - (month <= 2), day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
-    return (double)(y * 365 + y / 4 - y / 100 + y / 400 + day_of_year - 719468) * DAY;
+    int64_t days = y * 365 + y / 4 - y / 100 + y / 400 + day_of_year - 719468;
+ return (double)days * DAY;
 }
 
 static bool is_date(int month, int day)
@@ -164,8 +165,9 @@ double stamp_to_unix(log_stamp stamp, double latest)
             gmtime_r(&(time_t){(time_t)latest + DAY}, &last) == NULL)
             return NAN;
         bool later_in_year = date.tm_mon * 32 + date.tm_mday > last.tm_mon * 32 + last.tm_mday;
-        stamp.seconds = midnight(last.tm_year + 1900 - later_in_year, date.tm_mon + 1, date.tm_mday) +
-                        fmod(stamp.seconds, DAY);
+        stamp.seconds =
+            midnight(last.tm_year + 1900 - later_in_year, date.tm_mon + 1, date.tm_mday) +
+            fmod(stamp.seconds, DAY);
     }
     if (localtime_r(&(time_t){(time_t)stamp.seconds}, &date) == NULL)
         return NAN;

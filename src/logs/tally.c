@@ -1,7 +1,6 @@
 #include "logs/tally.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "logs/hash.h"
@@ -49,7 +48,7 @@ static uint32_t *slot_of(const log_tally *tally, const sighting *seen)
             return &tally->slots[at];
         const sighting *other = &tally->sightings.items[tally->slots[at] - 1];
         if (other->kind == seen->kind && other->message == seen->message &&
-            other->host == seen->host && memcmp(&other->writer, writer, sizeof *writer) == 0)
+            other->host == seen->host && writers_equal(other->writer, *writer))
             return &tally->slots[at];
     }
 }

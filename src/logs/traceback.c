@@ -10,8 +10,8 @@ enum { REMEMBERED_COLUMNS = 1000, SOURCE_INDENT = 4 };
 
 /* The outermost frame of a program, of `python -m`, and of a multiprocessing child. */
 static const char *const top_levels[] = {"<module>", "_run_module_as_main", "_bootstrap"};
-static const char *const library_paths[] = {"-packages", "/lib/python", "\\lib\\", "\\Lib\\",
-                                            "<frozen ",  "<string>"};
+static const char *const library_paths[] = {"-packages", "/lib/python", "\\lib\\",
+                                            "\\Lib\\",   "<frozen ",    "<string>"};
 static const char *const launcher_paths[] = {"bin/torchrun", "/distributed/run.py",
                                              "/distributed/launch.py", "/elastic/agent/",
                                              "/accelerate/commands/launch.py"};
@@ -19,13 +19,14 @@ static const char *const exception_endings[] = {"Error", "Exception", "Interrupt
 
 log_voice *voice_of(voice_table *table, log_writer writer, const char *host)
 {
-    unsigned number = writer.rank >= 0 ? (unsigned)writer.rank
-                                       : (unsigned)writer.task * 8U + (unsigned)writer.local +
-                                             (unsigned)writer.pid + (unsigned)((uintptr_t)host / 32);
+    unsigned number = writer.rank >= 0
+                          ? (unsigned)writer.rank
+                          : (unsigned)writer.task * 8U + (unsigned)writer.local +
+                                (unsigned)writer.pid + (unsigned)((uintptr_t)host / 32);
     unsigned index = number % VOICE_COUNT;
     log_voice *voice = &table->voices[index];
     if ((table->used >> index & 1) == 0 || voice->host != host ||
-        memcmp(&voice->writer, &writer, sizeof writer) != 0) {
+        !writers_equal(voice->writer, writer)) {
         memset(voice, 0, offsetof(log_voice, lead));
         voice->writer = writer;
         voice->host = host;

@@ -13,12 +13,12 @@ enum { DEPTH_LIMIT = 32, FILE_LIMIT = 100000 };
 
 /* Source code and documents quote error messages, and data sets may hold anything. */
 static const char *const skipped_endings[] = {
-    ".py",  ".pyc",    ".pyi",   ".ipynb", ".sh",   ".sbatch",  ".c",           ".cc",
-    ".cpp", ".cu",     ".cuh",   ".h",     ".hpp",  ".js",      ".html",        ".md",
-    ".rst", ".yaml",   ".yml",   ".toml",  ".ini",  ".cfg",     ".csv",         ".tsv",
-    ".so",  ".pt",     ".pth",   ".ckpt",  ".bin",  ".distcp",  ".npy",         ".npz",
-    ".h5",  ".arrow",  ".idx",   ".patch", ".diff", ".parquet", ".safetensors", ".tfrecord",
-    ".jpg", ".jpeg",   ".png",   ".wav",   ".flac", ".mp4",     "vocab.txt",    "merges.txt"};
+    ".py",  ".pyc",   ".pyi", ".ipynb", ".sh",   ".sbatch",  ".c",           ".cc",
+    ".cpp", ".cu",    ".cuh", ".h",     ".hpp",  ".js",      ".html",        ".md",
+    ".rst", ".yaml",  ".yml", ".toml",  ".ini",  ".cfg",     ".csv",         ".tsv",
+    ".so",  ".pt",    ".pth", ".ckpt",  ".bin",  ".distcp",  ".npy",         ".npz",
+    ".h5",  ".arrow", ".idx", ".patch", ".diff", ".parquet", ".safetensors", ".tfrecord",
+    ".jpg", ".jpeg",  ".png", ".wav",   ".flac", ".mp4",     "vocab.txt",    "merges.txt"};
 static const char *const skipped_folders[] = {".git", "__pycache__", "site-packages",
                                               "node_modules", "conda-meta"};
 
@@ -54,7 +54,8 @@ static firstfault_status visit(walker *walk, const struct stat *info, bool *is_n
         walk->visited = slots;
         walk->slot_count = slot_count;
     }
-    uint64_t key = hash_number(hash_number(HASH_START, (int64_t)info->st_dev), (int64_t)info->st_ino);
+    uint64_t key =
+        hash_number(hash_number(HASH_START, (int64_t)info->st_dev), (int64_t)info->st_ino);
     *is_new = insert(walk->visited, walk->slot_count, key != 0 ? key : 1);
     walk->visited_count += *is_new;
     return FIRSTFAULT_OK;
@@ -73,14 +74,15 @@ static bool is_skipped(const char *name)
 
 static firstfault_status add_path(walker *walk, const char *path, int depth, firstfault_error *err);
 
-static firstfault_status add_folder(walker *walk, const char *path, int depth, firstfault_error *err)
+static firstfault_status add_folder(walker *walk, const char *path, int depth,
+                                    firstfault_error *err)
 {
     string_list names = {0};
     firstfault_error problem;
-    firstfault_status status =
-        depth < DEPTH_LIMIT
-            ? file_list_folder(path, &names, &problem)
-            : error_set(&problem, FIRSTFAULT_ERR_LIMIT, NULL, "%s is nested too deep to be read", path);
+    firstfault_status status = depth < DEPTH_LIMIT
+                                   ? file_list_folder(path, &names, &problem)
+                                   : error_set(&problem, FIRSTFAULT_ERR_LIMIT, NULL,
+                                               "%s is nested too deep to be read", path);
     if (status == FIRSTFAULT_ERR_MEMORY)
         status = error_no_memory(err);
     else if (status != FIRSTFAULT_OK)
@@ -146,7 +148,8 @@ static bool is_binary(const unsigned char *head, size_t length)
     for (size_t i = 0; length >= 4 && i < COUNT_OF(magics); i++)
         if (memcmp(head, magics[i], 4) == 0)
             return true;
-    if (length >= ENCODING_SNIFF_BYTES && encoding_detect(head) != ENCODING_BYTES && head[0] >= 0xfe)
+    if (length >= ENCODING_SNIFF_BYTES && encoding_detect(head) != ENCODING_BYTES &&
+        head[0] >= 0xfe)
         return false;
     size_t controls = 0, others = 0;
     for (size_t i = 0; i < length; i++) {

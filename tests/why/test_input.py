@@ -1,0 +1,175 @@
+"""Logs as they really come: packed, encoded, mangled, huge, and among other files."""
+
+import gzip
+import json
+import os
+import random
+import shutil
+import subprocess
+import textwrap
+
+import pytest
+
+from why.launchers import FAULTS, merged, simulate, tee, uncaught, write
+
+OOM = b"[rank5]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n"
+BAR = "\r 58%|█████▊    | 6959/12000 [2:54:01<2:06:03,  1.50s/it]"
+
+
+def zstd(data, *options):
+    if shutil.which("zstd") is None:
+        pytest.skip("zstd is not installed")
+    return subprocess.run(["zstd", *options], input=data, capture_output=True, check=True).stdout
+
+
+def each_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines()).encode()
+
+
+def docker(line):
+    record = {"log": line + "\n", "stream": "stderr", "time": "2026-12-25T08:04:56.1Z"}
+    return json.dumps(record, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def fold(width):
+    return each_line(lambda s: "\n".join(s[i : i + width] for i in range(0, len(s), width)))
+
+
+def halves(text):
+    return text[: len(text) // 2].encode(), text[len(text) // 2 :].encode()
+
+
+FORMS = {
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip members": lambda text: b"".join(map(gzip.compress, halves(text))) + bytes(100),
+    "zstd": lambda text: b"".join(map(zstd, halves(text))),
+    "zstd long": lambda text: zstd(text.encode(), "--long"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "invalid utf-8": lambda text: text.encode().replace(b"/job/", b"/j\xe9\xff/"),
+    "nul holes": lambda text: (
+        bytes(70_000) + text.encode().replace(b"\n[", b"\n" + bytes(999) + b"[")
+    ),
+    "no last newline": lambda text: text.rstrip().encode(),
+    "colour": each_line(
+        lambda s: "\x1b[1;31m" + s.replace("Error", "\x1b[0mError") + "\x1b[0m\x1b[K"
+    ),
+    "progress bars": each_line(lambda s: BAR + s),
+    "docker json": each_line(docker),
+    "docker -t": each_line(lambda s: "2026-12-25T08:04:56.123456789Z " + s),
+    "cri": each_line(lambda s: "2026-12-25T08:04:56.1+01:00 stderr F " + s),
+    "kubectl --prefix": each_line(lambda s: "[pod/trainer-0/main] " + s),
+    "compose": each_line(lambda s: "trainer-1  | " + s),
+    "ray": each_line(lambda s: "\x1b[36m(Trainer pid=66, ip=10.0.0.4)\x1b[0m " + s),
+    "wrapped at 80": fold(80),
+    "wrapped at 57": fold(57),
+    "wrapped at words": each_line(lambda s: textwrap.fill(s, 100, break_on_hyphens=False)),
+    "torn": lambda text: text.replace("\n[rank", "[rank").encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_form_does_not_change_the_verdict(why, form):
+    for layout, name in [(merged, "hang"), (merged, "kill"), (tee, "alloc"), (merged, None)]:
+        [lines] = layout(simulate(FAULTS.get(name), 2)).values()
+        verdict = why(FORMS[form]("\n".join(lines) + "\n"))
+        expected = (FAULTS[name].cause, 2) if name else ("none", None)
+        assert (verdict["cause"], verdict["rank"]) == expected
+
+
+@pytest.mark.parametrize("before", [10_000, 253_900, 262_100, 3_000_000])
+@pytest.mark.parametrize("filler", [b"compiling kernels\n", b"x", b"\r 5%|# | 5/99 [00:01]"])
+def test_finds_one_line_anywhere_in_a_large_log(why, before, filler):
+    start = filler * (before // len(filler))
+    [finding] = why(start + OOM + filler * 50_000)["findings"]
+    assert (finding["cause"], finding["rank"]) == ("gpu.oom", 5)
+    assert finding["line"] == start.count(b"\n") + 1
+
+
+def test_progress_far_from_the_error_still_shows_recovery(why):
+    steps = [f"step {step} loss 1.25" for step in range(60_000)]
+    lines = [*steps[:30_000], OOM.decode()[9:-1], *["compiling"] * 9000, *steps[30_000:]]
+    verdict = why(lines)
+    assert verdict["cause"] == "none"
+    assert [(f["role"], f["line"]) for f in verdict["findings"]] == [("warning", 30_001)]
+
+
+def test_a_folder_holds_more_than_logs(cli, tmp_path):
+    write(tmp_path, {"logs/job.log": ["step 1 loss 0.5"], "train.py": [OOM.decode()]})
+    (tmp_path / "report.json").write_text(json.dumps({"schema": 1, "message": OOM.decode()}))
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"text": OOM.decode()}))
+    (tmp_path / "weights").write_bytes(random.Random(0).randbytes(5000) + OOM)
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "logs/loop").symlink_to(tmp_path)
+    (tmp_path / "self").symlink_to("self")
+    (tmp_path / "dangling").symlink_to("nowhere")
+    done = cli("why", "--json", tmp_path, timeout=30)
+    assert (done.returncode, json.loads(done.stdout)["findings"]) == (0, [])
+
+
+def test_a_file_reached_twice_is_read_once(verdict_of, tmp_path):
+    (tmp_path / "job.log").write_bytes(OOM)
+    (tmp_path / "latest.log").symlink_to("job.log")
+    assert verdict_of("why", tmp_path, tmp_path / "job.log")["findings"][0]["count"] == 1
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd])
+def test_a_truncated_file_costs_a_warning(why, pack):
+    noise = random.Random(0).randbytes(400_000).hex().encode()
+    verdict = why(pack(OOM + noise)[:-1000])
+    assert verdict["cause"] == "gpu.oom"
+    assert "cut short" in verdict["findings"][-1]["text"]
+
+
+def test_an_unreadable_file_costs_a_warning(verdict_of, tmp_path):
+    (tmp_path / "job.log").write_bytes(OOM)
+    (tmp_path / "broken.log").symlink_to("/proc/self/mem")  # even root cannot read its start
+    verdict = verdict_of("why", tmp_path)
+    assert verdict["cause"] == "gpu.oom"
+    assert "cannot read" in verdict["findings"][-1]["text"]
+
+
+@pytest.mark.parametrize(("name", "reason"), [("absent", "No such file"), ("weights", "not text")])
+def test_says_why_there_is_nothing_to_read(cli, tmp_path, name, reason):
+    (tmp_path / "weights").write_bytes(random.Random(0).randbytes(5000))
+    done = cli("why", tmp_path / name)
+    assert done.returncode == 2
+    assert reason in done.stderr
+
+
+def test_reads_packed_standard_input(cli):
+    done = cli("why", "--json", "-", input=gzip.compress(OOM), text=False)
+    assert json.loads(done.stdout)["cause"] == "gpu.oom"
+
+
+def test_controls_and_credentials_reach_no_report(cli, tmp_path):
+    line = "KeyError: \x1b]0;owned\x07\x1b[2J\x9b\x07\u202e HF_TOKEN=hunter2hunter2 end"
+    write(tmp_path, {"a\x1b[2J.log": uncaught(0, line)})
+    for options in ([], ["--json"]):
+        report = cli("why", *options, tmp_path).stdout
+        assert "KeyError" in report
+        assert "hunter2" not in report
+        assert report.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param(lambda: b"x" * 100_000_000, id="one line"),
+        pytest.param(
+            lambda: b"".join(b"[rank%d]: KeyError: %x\n" % (i, i * 77) for i in range(6, 300_000)),
+            id="every line another rank's error",
+        ),
+    ],
+)
+def test_memory_is_bounded(program, make):
+    if shutil.which("time") is None:
+        pytest.skip("GNU time is not installed")
+    command = ["time", "--quiet", "--format=%M", program, "why", "--json", "-"]
+    done = subprocess.run(command, input=make() + b"\n" + OOM, capture_output=True, timeout=200)
+    assert json.loads(done.stdout)["cause"] == "gpu.oom"
+    assert int(done.stderr) < 64 * 1024
