@@ -22,10 +22,11 @@ static void write_bar(buffer *out, const firstfault_stats *stats, const float_fo
 {
     char cells[BAR_CELLS];
     memset(cells, '.', sizeof cells);
-    if (!isnan(stats->min_nonzero)) {
+    if (stats->abs_max > 0) {
         cast_limits limits = float_format_limits(format);
         int last = cell_of(stats->abs_max, &limits);
-        for (int cell = cell_of(stats->min_nonzero, &limits); cell <= last; cell++)
+        int first = isnan(stats->min_nonzero) ? last : cell_of(stats->min_nonzero, &limits);
+        for (int cell = first; cell <= last; cell++)
             cells[cell] = '=';
     }
     bool bad = stats->nans + stats->pos_infs + stats->neg_infs > 0;
@@ -41,7 +42,9 @@ static void write_range(buffer *out, const firstfault_stats *stats)
     } kinds[] = {{stats->nans, "NaN"}, {stats->pos_infs, "+inf"}, {stats->neg_infs, "-inf"}};
     const char *separator = " ";
     if (!isnan(stats->abs_max)) {
-        buffer_printf(out, " %s to %s", number_scientific(stats->abs_min).text,
+        /* On a device, only the peak of a healthy tensor is measured. */
+        buffer_printf(out, " %s to %s",
+                      isnan(stats->abs_min) ? "up" : number_scientific(stats->abs_min).text,
                       number_scientific(stats->abs_max).text);
         separator = ", ";
     }

@@ -84,6 +84,10 @@ class Watch:
             self._collector.detach()
         job.close_gate(self._gate, check=check)
 
+    def _close_at_first_fault(self) -> None:
+        """For an owner that is not told when the loop ends in an exception."""
+        self._gate.on_fault = lambda: self._close(check=False)
+
     def __enter__(self) -> Watch:
         return self
 

@@ -42,7 +42,7 @@ class WatchCallback(TrainerCallback):
             headroom=self._headroom,
             first_step=state.global_step,
         )
-        self.watch._gate.on_fault = lambda opened=self.watch: opened._close(check=False)
+        self.watch._close_at_first_fault()
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self.watch is not None:

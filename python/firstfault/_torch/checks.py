@@ -9,7 +9,7 @@ import torch
 
 from firstfault._torch.fault import Evidence, Fault
 from firstfault._torch.local import LocalGradients
-from firstfault._torch.model import Model, gradients, optimizer_state
+from firstfault._torch.model import Model, gradients
 from firstfault._torch.peers import WITHDRAWN, Peers, global_rank
 from firstfault._torch.probe import Item, Probe, Role, nonfinite
 from firstfault._torch.report import error_for
@@ -67,6 +67,9 @@ class Checks:
         if self._local is not None:
             self._local.fold()
 
+    def accumulating(self) -> bool:
+        return self._peers is not None and self._peers.accumulating()
+
     def loss_is_urgent(self) -> bool:
         """Whether to look now rather than at the step. Ranks wait, so as to stop together."""
         return self._peers is None and (
@@ -97,7 +100,7 @@ class Checks:
     ) -> None:
         def fill(probe: Probe) -> None:
             named = self._model.parameters_of(optimizer)
-            state = self._model.state() if whole_model else self._model.weights(Role.WEIGHT, named)
+            state = self._model.state() if whole_model else self._model.weights(named)
             skipped = scaled.skipped() if scaled else None
             if scaled is None or skipped is None:
                 probe.add(state + gradients(named))
@@ -112,9 +115,7 @@ class Checks:
         # Also run for a skipped step, so that every rank makes the same number of collectives.
         def fill(probe: Probe) -> None:
             if scaled is None or scaled.reached_optimizer:
-                named = self._model.parameters_of(optimizer)
-                items = self._model.weights(Role.UPDATED_WEIGHT, named)
-                items += optimizer_state(optimizer, named)
+                items = self._model.updated_by(optimizer)
                 probe.add(items, unless=scaled.skipped() if scaled else None)
 
         self._check(step, fill, optimizer)

@@ -33,8 +33,11 @@ class Discovery:
         self.close = taps.OPTIMIZER_INIT.add(listener)
 
     def _after_init(self, optimizer: Any, result: Any) -> None:
-        if result is taps.FAILED:
-            return
+        if result is not taps.FAILED:
+            self.consider(optimizer)
+
+    def consider(self, optimizer: Any) -> None:
+        """Give `optimizer` to the gate of its model, opening one if there is none."""
         for gate in [each for each in job.automatic if not each.model.roots]:
             job.close_gate(gate)
         parameters = [p for p in parameters_in(optimizer) if isinstance(p, torch.nn.Parameter)]

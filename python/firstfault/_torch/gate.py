@@ -147,9 +147,9 @@ class Gate:
 
     def _after_backward(self, token: bool, result: Any) -> None:
         self._thread.in_backward = False
-        if result is taps.FAILED:
-            return
         self._checks.end_backward()
+        if result is taps.FAILED or self._checks.accumulating():
+            return
         optimizers = len(self._turns.optimizers)
         if self._adopts and not optimizers and not self._uses_scaler:
             self._run(self._checks.without_optimizer)

@@ -11,6 +11,8 @@ import torch
 from torch._dynamo import eval_frame
 from torch.utils import _python_dispatch as dispatch
 
+from firstfault._torch import taps
+
 Observer = Callable[[Any, tuple[Any, ...], dict[str, Any], Any], None]
 
 
@@ -59,6 +61,16 @@ def _force_eager() -> Callable[[], Any]:
     return functools.partial(setattr, eval_frame, name, switch)
 
 
+@functools.cache
+def _calls_that_fail_under_a_mode() -> list[taps.Tap]:
+    with _Mode(lambda *_: None):
+        try:
+            torch.empty(0).as_subclass(torch.nn.Parameter)
+        except RuntimeError:  # as in PyTorch 2.4
+            return [taps.JIT_TRACE, taps.AS_SUBCLASS]
+    return [taps.JIT_TRACE]
+
+
 class Interception:
     """Shows `observe` each op of this thread and of its backward passes, until closed.
 
@@ -75,8 +87,16 @@ class Interception:
         self._mode = _Mode(observe)
         with _lifted(len(_user_modes())):
             self._mode.__enter__()
+        aside = taps.Listener(self._step_aside, lambda mode, _: dispatch._push_mode(mode))
+        self._untap = [tap.add(aside) for tap in _calls_that_fail_under_a_mode()]
+
+    def _step_aside(self, *_: Any) -> Any:
+        on_top = dispatch._get_current_dispatch_mode() is self._mode
+        return dispatch._pop_mode() if on_top else None
 
     def close(self) -> None:
+        for untap in self._untap:
+            untap()
         self._mode.observe = None
         modes = _user_modes()
         if self._mode in modes:  # otherwise it is another thread's, and now does nothing

@@ -3,23 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 
+from firstfault._auto import supervision
 from firstfault._torch.gate import Gate
 
-
-@dataclass
-class Supervision:
-    """What `firstfault run` asks of every gate."""
-
-    traced: Container[int] = ()
-    on_step: Callable[[int], None] | None = None
-
-
-supervision = Supervision()
 explicit: list[Gate] = []
 automatic: list[Gate] = []
 

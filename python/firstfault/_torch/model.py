@@ -15,6 +15,12 @@ from firstfault._torch.tensors import Kinds, read, readable, tensors_in
 
 # The attributes under which torch.compile, activation checkpointing and FSDP keep what they wrap.
 _WRAPPED = ("_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module")
+# A multiple of this state is added to the weight in the same step, so reading the weight is enough.
+_ADDED_TO_WEIGHT = {
+    torch.optim.Adam: "exp_avg",
+    torch.optim.AdamW: "exp_avg",
+    torch.optim.SGD: "momentum_buffer",
+}
 
 
 def _wraps(parent: Module, child_name: str) -> bool:
@@ -23,7 +29,7 @@ def _wraps(parent: Module, child_name: str) -> bool:
 
 
 def is_wrapper(module: Module) -> bool:
-    return any(_wraps(module, name) for name in module._modules)
+    return any(_wraps(module, name) for name, _ in module._modules.items())
 
 
 def _join(prefix: str, name: str) -> str:
@@ -93,9 +99,18 @@ class Model:
                         items.append(self._item(role, _join(prefix, key), tensor))
         return items
 
-    def weights(self, role: Role, named: Iterable[tuple[str, torch.Tensor]]) -> list[Item]:
+    def weights(self, named: Iterable[tuple[str, torch.Tensor]]) -> list[Item]:
         readables = ((name, readable(parameter)) for name, parameter in named)
-        return [self._item(role, name, tensor) for name, tensor in readables if tensor is not None]
+        return [self._item(Role.WEIGHT, name, each) for name, each in readables if each is not None]
+
+    def updated_by(self, optimizer: Any) -> list[Item]:
+        """Return the weights and state that `optimizer` writes, in the order of writing."""
+        items = []
+        for name, parameter in self.parameters_of(optimizer):
+            if (tensor := readable(parameter)) is not None:
+                items.append(self._item(Role.UPDATED_WEIGHT, name, tensor))
+            items += _optimizer_state(optimizer, name, parameter)
+        return items
 
     def _item(self, role: Role, name: str, tensor: torch.Tensor) -> Item:
         return Item(role, name, tensor, self._allowed.get(name, Kinds.NONE))
@@ -132,11 +147,12 @@ def gradients(named: Iterable[tuple[str, torch.Tensor]]) -> list[Item]:
     ]
 
 
-def optimizer_state(optimizer: Any, named: Iterable[tuple[str, torch.Tensor]]) -> list[Item]:
-    items = []
-    for name, parameter in named:
-        for key, value in optimizer.state.get(parameter, {}).items():
-            if key != "step":
-                for path, tensor in tensors_in(value, f".{key}"):
-                    items.append(Item(Role.OPTIMIZER_STATE, name, tensor, suffix=path))
-    return items
+def _optimizer_state(optimizer: Any, name: str, parameter: torch.Tensor) -> list[Item]:
+    """Return the state of one parameter, less what cannot go bad without the parameter."""
+    implied = ("step", _ADDED_TO_WEIGHT.get(type(optimizer)))
+    return [
+        Item(Role.OPTIMIZER_STATE, name, tensor, suffix=path)
+        for key, value in optimizer.state.get(parameter, {}).items()
+        if key not in implied
+        for path, tensor in tensors_in(value, f".{key}")
+    ]

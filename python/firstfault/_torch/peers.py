@@ -77,6 +77,10 @@ class Peers:
             self._all_watch = self._call_roll()
         return self._all_watch
 
+    def accumulating(self) -> bool:
+        """Whether DDP is under `no_sync`, where ranks may make different numbers of passes."""
+        return not getattr(self._wrapper(), "require_backward_grad_sync", True)
+
     def _call_roll(self) -> bool:
         if self._device.type != "cpu":  # there the backward pass returns before its collectives
             getattr(torch, self._device.type).synchronize()

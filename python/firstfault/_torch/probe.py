@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from firstfault._stats import find_nonfinite
+from firstfault._stats import Stats, find_nonfinite
 from firstfault._torch import tensors
-from firstfault._torch.tensors import Kinds
+from firstfault._torch.tensors import Kinds, Reading
 
 
 class Role(enum.IntEnum):
@@ -61,7 +61,8 @@ class Probe:
             tensor = item.tensor
             (host if tensors.on_host(tensor) else groups[tensor.device, tensor.dtype]).append(item)
 
-        suspects = [host[index] for index in find_nonfinite([item.tensor for item in host])]
+        host.reverse()  # what was written last is still in the cache
+        suspects = [host[index] for index in find_nonfinite([item.tensor for item in host])][::-1]
         if suspects and (unless is None or not unless.item()):
             self.found += filter(_holds_forbidden, suspects)
         for group in groups.values():
@@ -95,6 +96,29 @@ def nonfinite(items: Iterable[Item]) -> list[Item]:
     probe = Probe()
     probe.add(items)
     return probe.read()[0]
+
+
+def glance(values: list[tuple[int, Any]]) -> list[tuple[int, torch.Tensor, Reading]]:
+    """Read those of the numbered values that can be read.
+
+    On a device, one wait gives their peaks, and only those that are bad are measured in full.
+    """
+    found, queued = [], []
+    for number, value in values:
+        if (tensor := tensors.readable(value)) is None:
+            continue
+        if tensors.on_host(tensor):
+            found.append((number, tensor, tensors.read(tensor)))
+        else:
+            queued.append((number, tensor))
+    if queued:
+        tops = peaks([tensor for _, tensor in queued])
+        stacked = torch.stack([top.to(tops[0].device) for top in tops])
+        for (number, tensor), top in zip(queued, stacked.tolist(), strict=True):
+            partial = Stats(math.nan, top, math.nan, tensor.numel(), 0, 0, 0, 0)
+            reading = Reading(tensor.dtype, tensor.shape, partial)
+            found.append((number, tensor, reading if math.isfinite(top) else tensors.read(tensor)))
+    return found
 
 
 def peaks(group: list[torch.Tensor]) -> list[torch.Tensor]:

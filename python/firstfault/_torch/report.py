@@ -16,7 +16,7 @@ from firstfault._torch.tensors import Kinds, Reading, read
 
 _WIDTH = 100
 _MAX_ROWS = 6
-_KIND_NAMES = {Kinds.NAN: "NaN", Kinds.POS_INF: "+inf", Kinds.NEG_INF: "-inf"}
+_INFINITIES = ("", "+inf", "-inf", "infinities")
 
 # Without a trace, all that is known is where the value was first seen.
 _SIGHTINGS = {
@@ -93,6 +93,8 @@ def _telling_item(fault: Fault) -> Item:
     """Return the bad tensor that is nearest to the birthplace."""
     items = [item for item in fault.items if item.role is fault.first_role]
     origin = fault.origin
+    if origin is not None and origin.phase is Phase.OPTIMIZER:
+        return fault.items[0]
     if origin is not None:
         for item in items:
             if item.name == origin.parameter or item.name.rpartition(".")[0] == origin.module:
@@ -200,4 +202,5 @@ def _dtype(reading: Reading) -> str:
 
 
 def _kinds(reading: Reading) -> str:
-    return " and ".join(name for kind, name in _KIND_NAMES.items() if reading.kinds & kind) or "NaN"
+    nan = "NaN" if reading.kinds & Kinds.NAN else ""
+    return " and ".join(filter(None, [nan, _INFINITIES[reading.kinds >> 1]])) or "NaN"

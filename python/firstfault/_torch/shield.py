@@ -21,7 +21,9 @@ def warn(message: str) -> None:
 
 
 def _capturing_graph() -> bool:
-    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+    """Whether ops are being recorded for replay, where ours would be recorded with them."""
+    on_cuda = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    return bool(on_cuda or torch._C._is_tracing())
 
 
 class Shield:

@@ -71,6 +71,9 @@ class Sites:
             self._sites.append(Site(number, op, module, user_line(), within))
 
     def maker_of(self, node: Node) -> Site | None:
+        if node.name == "CopySlices":  # made after its op, which wrote to a view
+            earlier = (site for site in reversed(self._sites) if site.next_number <= node.number)
+            return next(earlier, None)
         later = [site for site in self._sites if site.next_number > node.number]
         if not later:
             return None

@@ -70,6 +70,8 @@ BACKWARD = Tap(torch.autograd, "backward")
 SCALER_SCALE = Tap(torch.amp.GradScaler, "scale")
 SCALER_STEP = Tap(torch.amp.GradScaler, "step")
 MODULE_CALL = Tap(torch.nn.Module, "__call__")
+AS_SUBCLASS = Tap(torch.Tensor, "as_subclass")
+JIT_TRACE = Tap(torch.jit, "trace")
 OPTIMIZER_INIT = Tap(torch.optim.Optimizer, "__init__")
 
 

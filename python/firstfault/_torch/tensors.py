@@ -105,19 +105,18 @@ def read(tensor: torch.Tensor) -> Reading:
 
 def tensors_in(value: Any, path: str) -> Iterator[tuple[str, torch.Tensor]]:
     """Yield each readable tensor inside `value` with its path, such as "batch['audio'][0]"."""
-    seen: set[int] = set()
+    return _visit(value, path, 0, set())
 
-    def visit(value: Any, path: str, depth: int) -> Iterator[tuple[str, torch.Tensor]]:
-        if isinstance(value, torch.Tensor):
-            if (tensor := readable(value)) is not None:
-                yield path, tensor
-        elif depth < _MAX_DEPTH and id(value) not in seen and not callable(value):
-            seen.add(id(value))
-            for step, member in _members(value):
-                if not isinstance(member, (int, float, str, type(None))):
-                    yield from visit(member, path + step, depth + 1)
 
-    return visit(value, path, 0)
+def _visit(value: Any, path: str, depth: int, seen: set[int]) -> Iterator[tuple[str, torch.Tensor]]:
+    if isinstance(value, torch.Tensor):
+        if (tensor := readable(value)) is not None:
+            yield path, tensor
+    elif depth < _MAX_DEPTH and id(value) not in seen and not callable(value):
+        seen.add(id(value))
+        for step, member in _members(value):
+            if not isinstance(member, (int, float, str, type(None))):
+                yield from _visit(member, path + step, depth + 1, seen)
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]]:

@@ -17,7 +17,7 @@ from firstfault._torch.interception import Interception
 from firstfault._torch.model import Model, is_wrapper
 from firstfault._torch.ops import Op
 from firstfault._torch.origin import Frame, Node, Origin, Phase, Taint, inherited
-from firstfault._torch.probe import Item, Role, nonfinite
+from firstfault._torch.probe import Item, Role, glance, nonfinite
 from firstfault._torch.shield import Shield
 from firstfault._torch.sites import Sites, current_node, user_line
 from firstfault._torch.taints import Taints
@@ -30,11 +30,14 @@ _PHASE_OF_HARM = {
     Role.LOSS: Phase.LOSS,
     Role.OUTPUT: Phase.FORWARD,
     Role.GRADIENT: Phase.BACKWARD,
+    Role.UPDATED_WEIGHT: Phase.OPTIMIZER,
+    Role.OPTIMIZER_STATE: Phase.OPTIMIZER,
 }
 
 
 class _Call(NamedTuple):
     module: str
+    phase: Phase
     task: int
     """The backward pass during which the module was called, as when it is recomputed."""
 
@@ -58,6 +61,7 @@ class Trace:
         self._sites = Sites()
         self._frames: deque[Frame] = deque(maxlen=_FRAMES)
         self._phase = Phase.BETWEEN
+        self._called_whole = False
         self._step = 0
         self._listener = taps.Listener(
             self._shield.wrap(self._enter), self._shield.wrap(self._leave)
@@ -110,13 +114,18 @@ class Trace:
         name = self._names.get(id(args[0]))
         if name is None:
             return None
-        call = _Call(name, torch._C._current_graph_task_id())
-        if not self._calls.stack and call.task == _NO_TASK:
+        stack, task = self._calls.stack, torch._C._current_graph_task_id()
+        outermost = not stack and task == _NO_TASK
+        # A part that is called once the whole model has returned, such as its criterion.
+        after_model = outermost and name and self._called_whole and self._phase is Phase.LOSS
+        phase = stack[-1].phase if stack else Phase.LOSS if after_model else Phase.FORWARD
+        if outermost and not after_model:
+            self._called_whole = name == ""
             items = inputs_of(args[0], args[1:], kwargs) + self._model.state((name, args[0]))
             for item in nonfinite(items):
-                self._register(item, whole_model=name == "")
-        self._calls.stack.append(call)
-        return call
+                self._register(item)
+        stack.append(_Call(name, phase, task))
+        return stack[-1]
 
     def _leave(self, call: _Call, result: Any) -> None:
         self._sites.note("", call.module, None)  # for a custom function that ran no op
@@ -124,12 +133,12 @@ class Trace:
         if not self._calls.stack and call.task == _NO_TASK:
             self._phase = Phase.LOSS if torch.is_grad_enabled() else Phase.BETWEEN
 
-    def _register(self, item: Item, whole_model: bool) -> None:
+    def _register(self, item: Item) -> None:
         """Record a bad tensor that the outermost call starts with."""
         before = self._taints.origin(item.tensor)
         if before is not None and before.step == self._step:
             # When the model's parts are called one by one, the code between them is no loader.
-            between_parts = before.phase is Phase.LOSS and not whole_model
+            between_parts = before.phase is Phase.LOSS and not self._called_whole
             if between_parts or before.phase not in (Phase.BETWEEN, Phase.LOSS):
                 return
         reading = read(item.tensor)
@@ -161,11 +170,7 @@ class Trace:
         phase, module, node = self._place()
         self._sites.note(op.name, module, node, op.in_place)
         bad = []
-        for position, value in op.results(args, kwargs, returned):
-            tensor = readable(value)
-            if tensor is None:
-                continue
-            reading = read(tensor)
+        for position, tensor, reading in glance(op.results(args, kwargs, returned)):
             self._frames.append(Frame(op.name, module, node, reading))
             if not reading.finite:
                 birth = Origin(phase, self._step, reading, module, op.name, node=node)
@@ -178,7 +183,7 @@ class Trace:
     def _place(self) -> tuple[Phase, str, Node | None]:
         task, stack = torch._C._current_graph_task_id(), self._calls.stack
         if stack and stack[-1].task == task:
-            return Phase.FORWARD, stack[-1].module, None
+            return stack[-1].phase, stack[-1].module, None
         if task == _NO_TASK:
             return self._phase, "", None
         return Phase.BACKWARD, "", current_node()

@@ -1,0 +1,99 @@
+"""Real two-rank jobs under DDP and FSDP2. See ranks.py for the cases."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def records(tmp_path_factory, root):
+    folder = tmp_path_factory.mktemp("ranks")
+    path = os.pathsep.join([str(root / "tests"), os.environ.get("PYTHONPATH", "")])
+    shared = {**os.environ, "WORLD_SIZE": "2", "PYTHONPATH": path, "GLOO_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, "-m", "watch.ranks", folder]
+    ranks = [subprocess.Popen(command, env={**shared, "RANK": str(rank)}) for rank in range(2)]
+    try:
+        assert [rank.wait(timeout=280) for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+@pytest.fixture(params=["kernel", "fused"])
+def seen(request, records):
+    def outcomes(case):
+        if "fsdp" in case and f"kernel {case}" not in records[0]:
+            pytest.skip("FSDP2 is public from PyTorch 2.6")
+        return [record[f"{request.param} {case}"] for record in records]
+
+    return outcomes
+
+
+def assert_blames(ranks, guilty, step=2):
+    culprit, victim = ranks[guilty], ranks[1 - guilty]
+    assert culprit["text"].startswith(f"non-finite values at step {step} on rank {guilty}: ")
+    assert victim["text"].startswith(
+        f"non-finite values at step {step} reached rank {1 - guilty} from another rank: "
+        f"they began on rank {guilty}"
+    )
+    assert (culprit["rank"], culprit["victim"], victim["victim"]) == (guilty, False, True)
+    assert (culprit["finding"]["role"], victim["finding"]["role"]) == ("cause", "symptom")
+    assert not culprit["warnings"] + victim["warnings"]
+
+
+BIRTHPLACES = {
+    "input": ("input", "", None),
+    "backward": ("backward", "1", "sqrt"),
+    "loss_only": ("loss", "", "nll_loss_forward"),
+    "buffer": ("forward", "2", None),
+    "weights": ("weights", "0", None),
+}
+
+
+@pytest.mark.parametrize("guilty", [0, 1])
+@pytest.mark.parametrize("fault", BIRTHPLACES)
+@pytest.mark.parametrize("parallel", ["ddp", "fsdp"])
+def test_the_guilty_rank_is_named_and_all_stop_together(seen, parallel, fault, guilty):
+    assert_blames(seen(f"{parallel} {fault} {guilty} False"), guilty)
+
+
+@pytest.mark.parametrize("fault", BIRTHPLACES)
+@pytest.mark.parametrize("parallel", ["ddp", "fsdp"])
+def test_the_trace_sees_through_the_collectives(seen, parallel, fault):
+    ranks = seen(f"{parallel} {fault} 1 True")
+    assert_blames(ranks, 1)
+    phase, module, op = BIRTHPLACES[fault]
+    assert (ranks[1]["phase"], ranks[1]["module"]) == (phase, module)
+    assert op in (None, ranks[1]["op"])
+
+
+@pytest.mark.parametrize(
+    "case", ["unwrapped", "accumulation", "late in fsdp", "no optimizer", "fsdp state"]
+)
+def test_other_ways_for_one_rank_to_go_bad(seen, case):
+    assert_blames(seen(case), 1)
+
+
+def test_a_collapsing_scale_is_laid_at_the_rank_whose_gradients_overflow(seen):
+    assert_blames(seen("collapse"), 1, step=25)
+
+
+@pytest.mark.parametrize("case", ["ddp healthy", "fsdp healthy", "skipped once", "uneven inputs"])
+def test_a_healthy_job_is_quiet_and_unchanged(seen, case):
+    assert seen(case) == [{"result": True, "warnings": []}] * 2
+
+
+def test_a_bug_on_one_rank_does_not_strand_the_other(seen):
+    ranks = seen("broken")
+    assert [rank["result"] for rank in ranks] == [True, True]
+    assert [len(rank["warnings"]) for rank in ranks] == [0, 1]
+
+
+def test_a_watch_on_one_rank_alone_makes_no_collective(records):
+    ranks = [record["rank zero only"] for record in records]
+    assert [rank["result"] for rank in ranks] == [True, True]
+    assert "not every rank watches" in ranks[0]["warnings"][0]
