@@ -1,6 +1,6 @@
 #include "logs/progress.h"
 
-#include <stdlib.h>
+#include <endian.h>
 
 #include "base/array.h"
 #include "logs/cursor.h"
@@ -27,7 +27,7 @@ typedef struct {
     word_kind kind;
 } known_word;
 
-/* Sorted, for bsearch. */
+/* Sorted, and no two share their first eight letters. */
 static const known_word words[] = {
     {"abort", WORD_ALARM},         {"aborted", WORD_ALARM},      {"aborting", WORD_ALARM},
     {"batch", WORD_STEP},          {"cannot", WORD_ALARM},       {"continuing", WORD_CARRY_ON},
@@ -51,21 +51,26 @@ static const known_word words[] = {
     {"update", WORD_STEP},         {"updates", WORD_STEP},       {"waiting", WORD_TROUBLE},
 };
 
-static int compare_words(const void *word, const void *known)
+/* A word's first eight letters, as a number that sorts as they do. */
+static uint64_t opening_of(const char *word)
 {
-    const char *left = word, *right = ((const known_word *)known)->text;
-    return *left != *right ? *left - *right : strcmp(left, right);
+    uint64_t opening;
+    memcpy(&opening, word, sizeof opening);
+    return be64toh(opening);
 }
 
 static word_kind take_word(const char **at)
 {
-    char word[WORD_LIMIT] = {0};
+    uint64_t opening = 0;
     size_t length = 0;
-    for (; is_letter(**at); ++*at, length++)
-        if (length < WORD_LIMIT - 1)
-            word[length] = (char)(**at | 0x20);
-    const known_word *known = bsearch(word, words, COUNT_OF(words), sizeof *words, compare_words);
-    return known != NULL ? known->kind : WORD_OTHER;
+    for (const char *word = *at; is_letter(word[length]); length++)
+        if (length < sizeof opening)
+            opening |= (uint64_t)(word[length] | 0x20) << (56 - 8 * length);
+    *at += length;
+    const known_word *known = words;
+    for (size_t count = COUNT_OF(words); count > 1; count -= count / 2)
+        known += opening_of(known[count / 2].text) <= opening ? count / 2 : 0;
+    return opening_of(known->text) == opening && strlen(known->text) == length ? known->kind : WORD_OTHER;
 }
 
 /* The number that belongs to a word: "step=7", "'step': 7", "iteration      7/", "Epoch [7/90]". */
@@ -116,7 +121,7 @@ static void find_bar(const char *text, progress_line *out)
 
 static void note_word(word_kind kind, const char *after, progress_line *out)
 {
-    const char *value = kind != WORD_OTHER ? value_after(after) : NULL;
+    const char *value = value_after(after);
     if (kind == WORD_STEP || kind == WORD_EPOCH)
         take_counter(value, kind == WORD_STEP ? UNIT_STEP : UNIT_EPOCH, out);
     else if (kind == WORD_RANK && value != NULL && out->rank < 0)
@@ -154,7 +159,7 @@ void progress_read(const char *text, progress_line *out)
         word_kind kind = take_word(&at);
         /* "done step=20" ends a run, but "finished step 20" and "step 20 done" end a step. */
         says_done |= kind == WORD_FINISH && start == text && (*start | 0x20) == 'd';
-        if (start != qualified || kind == WORD_ALARM)
+        if (kind != WORD_OTHER && (start != qualified || kind == WORD_ALARM))
             note_word(kind, at, out);
         if (kind == WORD_QUALIFIER && *at != '\0')
             qualified = at + 1;

@@ -11,6 +11,7 @@
 enum {
     BLOCK = 256 << 10, /* searched at once, while it is still in the cache */
     HEAD = 4 << 10,
+ WRAPPED_HEAD = 1 << 20, /* wrapping can break an anchor, so more is read in full */
     WINDOW = 16 << 10, /* grows with the ranks that share the log, to hold a line from each */
     WINDOW_PER_RANK = 512,
     WINDOW_LIMIT = 1 << 20,
@@ -37,6 +38,7 @@ struct log_scanner {
     utf16_decoder decoder;
     size_t held_length;
     int64_t held_number;
+ bool held_glanced;
 
     char raw[RAW_BLOCK];   /* input that has yet to be decoded */
     char held[LINE_LIMIT]; /* a wrapped line so far */
@@ -56,7 +58,6 @@ log_scanner *scanner_create(log_evidence *evidence, const rule_set *rules, rule_
 void scanner_begin(log_scanner *scanner, size_t source)
 {
     memset(&scanner->length, 0, offsetof(log_scanner, raw) - offsetof(log_scanner, length));
-    scanner->head_left = HEAD;
     reader_begin(scanner->reader, source);
 }
 
@@ -94,19 +95,20 @@ static size_t piece_at(const log_scanner *scanner, size_t start, size_t *next)
 static void release_held(log_scanner *scanner)
 {
     if (scanner->held_length > 0)
-        reader_read(scanner->reader, scanner->held, scanner->held_length, scanner->held_number,
-                    false);
+        reader_read(scanner->reader, scanner->held, scanner->held_length, scanner->held_number, scanner->held_glanced);
     scanner->held_length = 0;
 }
 
-static void read_wrapped(log_scanner *scanner, const char *line, size_t length, int64_t number)
+static void read_wrapped(log_scanner *scanner, const char *line, size_t length, int64_t number, bool glanced)
 {
-    length -= length > 0 && line[length - 1] == '\r';
+ length -= length > 0 && line[length - 1] == '\r';
     if (scanner->held_length + length > LINE_LIMIT ||
         !unwrap_continues(scanner->held, scanner->held_length, line, length))
         release_held(scanner);
-    if (scanner->held_length == 0)
-        scanner->held_number = number;
+    if (scanner->held_length == 0) {
+ scanner->held_number = number;
+ scanner->held_glanced = glanced;
+}
     memcpy(scanner->held + scanner->held_length, line, length);
     scanner->held_length += length;
     size_t width = unwrap_width(line, length);
@@ -121,8 +123,8 @@ static void read_next(log_scanner *scanner)
     size_t start = scanner->read, length = piece_at(scanner, start, &scanner->read);
     int64_t number = line_number(scanner, start);
     if (scanner->wrap > 0)
-        read_wrapped(scanner, scanner->data + start, length, number);
-    else
+        read_wrapped(scanner, scanner->data + start, length, number, start < scanner->searched);
+ else
         reader_read(scanner->reader, scanner->data + start, length, number,
                     start < scanner->searched);
     scanner->head_left -= length < scanner->head_left ? length + 1 : scanner->head_left;
@@ -138,7 +140,8 @@ static void skip_towards(log_scanner *scanner, size_t offset)
         return;
     const char *newline = memchr(scanner->data + offset - size, '\n', LINE_LIMIT);
     scanner->read = newline != NULL ? (size_t)(newline - scanner->data) + 1 : offset - size;
-    reader_skip(scanner->reader);
+    release_held(scanner);
+ reader_skip(scanner->reader);
 }
 
 static void follow_anchor(log_scanner *scanner, size_t hit)
@@ -158,12 +161,14 @@ static void follow_anchor(log_scanner *scanner, size_t hit)
 /* Deals with each line that starts before `limit`. */
 static void scan_to(log_scanner *scanner, size_t limit)
 {
-    if (!scanner->started)
+    if (!scanner->started) {
         scanner->wrap = unwrap_detect(scanner->data, scanner->length);
+        scanner->head_left = scanner->wrap > 0 ? WRAPPED_HEAD : HEAD;
+    }
     scanner->started = true;
     while (scanner->searched < limit) {
         bool wanted =
-            scanner->head_left > 0 || scanner->wrap > 0 || reader_wants_more(scanner->reader);
+            scanner->head_left > 0 || scanner->held_length > 0 || reader_wants_more(scanner->reader);
         if (wanted && scanner->read == scanner->searched) {
             read_next(scanner);
             continue;

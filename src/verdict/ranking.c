@@ -30,6 +30,13 @@ static finding *first_fault(const finding_list *findings)
     return best;
 }
 
+/* A timeout is no such symptom: nearly any fault ends in one, and most of them leave no warning. */
+static bool leaves_the_cause_open(const finding *item)
+{
+    return item->strength == STRENGTH_VAGUE ||
+           (item->role == ROLE_SYMPTOM && item->cause != CAUSE_COLLECTIVE_TIMEOUT);
+}
+
 /* A vague error lists its likely causes. One that a check of the node saw coming settles it. */
 static finding *precondition_of(const finding *vague, const finding_list *findings)
 {
@@ -97,8 +104,7 @@ firstfault_status verdict_decide(finding_list *findings, job_outcome outcome,
             findings->items[i].role = ROLE_WARNING;
 
     finding *decider = first_fault(findings);
-    finding *foreseen = decider != NULL && decider->strength == STRENGTH_VAGUE
-                            ? precondition_of(decider, findings)
+    finding *foreseen = decider != NULL && leaves_the_cause_open(decider) ? precondition_of(decider, findings)
                             : NULL;
     if (foreseen != NULL) {
         decider->role = ROLE_SYMPTOM;
