@@ -16,7 +16,7 @@ from firstfault import _stats_torch
 
 _TENSOR, _NONE, _OTHER = -1, -2, -3  # any other code is the length of a tuple
 
-_live: weakref.WeakValueDictionary[int, Hooks] = weakref.WeakValueDictionary()
+_live: weakref.WeakValueDictionary[int, _ForwardHook] = weakref.WeakValueDictionary()
 
 
 def _flatten(value: Any, codes: list[int], tensors: list[Any]) -> None:
@@ -42,29 +42,40 @@ def _rebuild(codes: Iterator[int], tensors: Iterator[Any]) -> Any:
 @torch.library.custom_op(
     "firstfault::debug_frame",
     mutates_args=("token",),
-    schema="(Tensor(a!) token, int index, int[] codes, Tensor[] tensors) -> ()",
+    schema="(Tensor(a!) token, Tensor key, int[] codes, Tensor[] tensors) -> ()",
 )
-def _debug_frame(token: Any, index: int, codes: list[int], tensors: list[Any]) -> None:
-    hooks = _live.get(int(token))
-    if hooks is not None and hooks.handles:
-        hooks.debugger.forward_hook(hooks.modules[index], *_rebuild(iter(codes), iter(tensors)))
+def _debug_frame(token: Any, key: Any, codes: list[int], tensors: list[Any]) -> None:
+    hook = _live.get(int(key))
+    if hook is not None and hook.owner.handles:
+        hook.owner.debugger.forward_hook(hook.module, *_rebuild(iter(codes), iter(tensors)))
 
 
 _debug_frame.register_fake(lambda *_: None)
 
 
+def _host_scalar(value: int) -> Any:
+    with _stats_torch.unobserved(), torch.inference_mode(False):
+        return torch.tensor([value], device="cpu")
+
+
 class _ForwardHook:
-    def __init__(self, hooks: Hooks, index: int) -> None:
-        self.hooks, self.index = hooks, index
+    def __init__(self, owner: Hooks, module: Any) -> None:
+        self.__setstate__({"owner": owner, "module": module})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.owner, self.module = state["owner"], state["module"]
+        # A tensor, not a constant, so that like blocks can share one compiled graph.
+        self.key = _host_scalar(id(self))
+        _live[id(self)] = self
 
     def __call__(self, module: Any, inputs: Any, output: Any) -> None:
         if not torch.compiler.is_dynamo_compiling():
-            self.hooks.debugger.forward_hook(module, inputs, output)
+            self.owner.debugger.forward_hook(module, inputs, output)
             return
         codes: list[int] = []
         tensors: list[Any] = []
         _flatten((inputs, output), codes, tensors)
-        torch.ops.firstfault.debug_frame(self.hooks.token, self.index, codes, tensors)
+        torch.ops.firstfault.debug_frame(self.owner.token, self.key, codes, tensors)
 
 
 class Hooks:
@@ -72,23 +83,11 @@ class Hooks:
 
     def __init__(self, debugger: Any) -> None:
         self.debugger = debugger
-        self.modules: list[Any] = []
         self.handles: list[Any] = []
-        self._make_token()
-
-    def _make_token(self) -> None:
-        with _stats_torch.unobserved(), torch.inference_mode(False):
-            self.token = torch.tensor(id(self), device="cpu")
-        _live[id(self)] = self
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._make_token()
+        self.token = _host_scalar(0)
 
     def add(self, module: Any) -> None:
-        hook = _ForwardHook(self, len(self.modules))
-        self.modules.append(module)
-        self.handles.append(_stats_torch.add_forward_hook(module, hook))
+        self.handles.append(_stats_torch.add_forward_hook(module, _ForwardHook(self, module)))
 
     def follow_new_modules(self) -> None:
         """Before each batch, hook the modules that have been added since the last."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import collections
 import enum
+import functools
 import sys
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from firstfault import _core
@@ -26,16 +27,17 @@ class DebugOption(str, enum.Enum):
         raise ValueError(f"{value} is not a valid {cls.__name__}, please select one of {choices}")
 
 
-def _measure(variables: Iterable[tuple[str, Any]]) -> list[Any]:
-    from firstfault import _debug_torch
+@functools.cache
+def _measurer() -> Callable[[Iterable[tuple[str, Any]]], list[Any]]:
+    from firstfault._debug_torch import measure  # it imports PyTorch
 
-    return _debug_torch.measure(variables)
+    return measure
 
 
 def _measure_tensor(var: Any, ctx: object) -> Any:
     if not isinstance(var, getattr(sys.modules.get("torch"), "Tensor", ())):
         raise TypeError(f"expected a torch.Tensor, not {type(var).__name__}")
-    return _measure([(f"{ctx}", var)])[0]
+    return _measurer()([(f"{ctx}", var)])[0]
 
 
 def _format(line: Any) -> str:
@@ -230,7 +232,7 @@ class DebugUnderflowOverflow:
 
     def analyse_variable(self, var: Any, ctx: object) -> None:
         """Add a value's line to the frame being written, and note a NaN or an infinity in it."""
-        (line,) = _measure([(f"{ctx}", var)])
+        (line,) = _measurer()([(f"{ctx}", var)])
         self.expand_frame(_format(line))
         self._check(line)
 
@@ -249,7 +251,7 @@ class DebugUnderflowOverflow:
                 self.analyse_variable(value, label)
             self.save_frame()
             return
-        lines = _measure(_variables(module, input, output))
+        lines = _measurer()(_variables(module, input, output))
         for line in lines:
             self._check(line)
         self._save(lines)

@@ -55,7 +55,7 @@ class _Totals:
         if census is not None:
             self._merge((source, _stats_torch.dtype_name(tensor)), census)
             return
-        with _stats_torch.unobserved(), contextlib.suppress(_stats_torch.NoValuesError):
+        with _stats_torch.unobserved(), contextlib.suppress(_stats_torch.NoValuesError, TypeError):
             values, zeros = _stats_torch.dense_values(tensor)
             for piece in _stats_torch.real_pieces(values):
                 self._add_piece((source, _stats_torch.dtype_name(piece)), piece)

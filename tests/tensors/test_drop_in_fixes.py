@@ -116,6 +116,17 @@ def test_compiled_as_one_graph_it_prints_what_eager_prints(backend, device):
     assert seen[1][1].startswith(message)  # some backends add where in the graph it was raised
 
 
+def test_blocks_compiled_one_by_one_keep_their_names_and_can_be_detached():
+    torch.compiler.reset()
+    model, (x,) = nn.Sequential(*(Apply(nn.Linear(4, 4)) for _ in range(12))), batches(1)
+    eager, *_ = transcript(DebugUnderflowOverflow, model, [x], trace_batch_nums=[0])
+    with DebugUnderflowOverflow(model, trace_batch_nums=[0]):
+        for block in model:
+            block.compile(backend="aot_eager", fullgraph=True)
+        assert observe(lambda: model(x)) == (eager, None)
+    assert observe(lambda: model(x * torch.nan)) == ("", None)
+
+
 def test_compiled_with_activation_checkpointing():
     class Saving(nn.Module):
         def __init__(self):

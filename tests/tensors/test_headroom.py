@@ -206,7 +206,8 @@ def test_copies_of_the_model_and_compiled_calls_are_not_measured():
 
 
 def test_a_model_with_nothing_to_measure():
-    assert Headroom(nn.Identity()).report().startswith("No floating-point tensor was measured.")
+    for model in (nn.Identity(), nn.LazyLinear(2), nn.Linear(2, 2, device="meta")):
+        assert Headroom(model).report().startswith("No floating-point tensor was measured.")
 
 
 def test_a_device_is_not_waited_for_until_the_report(device, as_accelerator, monkeypatch):
