@@ -1,13 +1,12 @@
 /* The statistics kernel, for Python. */
 #include "tensors.h"
 
-typedef unsigned long long counter; /* what "K" stands for */
+_Static_assert(sizeof(unsigned long) == sizeof(uint64_t), "counts travel in the format k");
 
 PyObject *stats_to_python(const firstfault_stats *stats)
 {
-    return Py_BuildValue("dddKKKKK", stats->abs_min, stats->abs_max, stats->min_nonzero,
-                         (counter)stats->count, (counter)stats->nans, (counter)stats->pos_infs,
-                         (counter)stats->neg_infs, (counter)stats->zeros);
+    return Py_BuildValue("dddkkkkk", stats->abs_min, stats->abs_max, stats->min_nonzero,
+                         stats->count, stats->nans, stats->pos_infs, stats->neg_infs, stats->zeros);
 }
 
 int stats_from_python(PyObject *tuple, void *stats)
@@ -120,7 +119,7 @@ static PyObject *py_float_formats(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
     PyObject *formats = PyDict_New();
     for (int dtype = 0; formats != NULL && dtype < FLOAT_FORMAT_COUNT; dtype++) {
         const float_format *format = float_format_of(dtype);
-        PyObject *facts = Py_BuildValue("IK", format->width, (counter)format->first_nonfinite);
+        PyObject *facts = Py_BuildValue("Ik", format->width, format->first_nonfinite);
         if (facts == NULL || PyDict_SetItemString(formats, format->name, facts) != 0)
             Py_CLEAR(formats);
         Py_XDECREF(facts);

@@ -1,5 +1,8 @@
 """firstfault.stats on TensorFlow and JAX arrays, by the kernel and by the path of a device."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -82,6 +85,19 @@ def test_tensorflows_other_containers():
         tf.IndexedSlices(tf.constant(values), tf.constant([0, 5])),
     ):
         assert_stats(firstfault.stats(array), values)
+
+
+def test_a_sharded_jax_array_counts_each_value_once():
+    script = """
+import firstfault, jax
+from jax.sharding import NamedSharding, PartitionSpec
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", 4)
+halves_twice = NamedSharding(jax.make_mesh((2, 2), ("a", "b")), PartitionSpec("a"))
+print(*firstfault.stats(jax.device_put(jax.numpy.arange(8.0), halves_twice)))
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=240)
+    assert output == "0.0 7.0 1.0 8 0 0 0 1\n"
 
 
 def test_only_a_cpu_counts_as_the_host():

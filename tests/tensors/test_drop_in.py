@@ -99,6 +99,24 @@ def test_recomputation_and_backward(reentrant):
         assert compare(small_model(), batches(3, bad=2), wrap=wrap)[1]
 
 
+def test_recurrent_attention_and_parametrized_layers_under_autocast():
+    class Mixed(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = nn.utils.parametrizations.weight_norm(nn.Linear(4, 4))
+            self.attend = nn.TransformerEncoderLayer(4, 2, 8)
+            self.recur = nn.GRU(4, 4)
+
+        def forward(self, x):
+            with torch.autocast("cpu", torch.bfloat16):
+                x = self.attend(self.norm(x))
+            return self.recur(nn.utils.rnn.pack_sequence([x.float(), x[:2].float()]))
+
+    for wrap in (lambda model: model, torch.inference_mode()):
+        printed, _ = compare(Mixed(), batches(3, bad=2), None, [0], wrap=wrap)
+        assert "None output[0][2]" in printed
+
+
 DTYPES = "float64 float32 float16 bfloat16 complex64 complex128 int64 int32 int16 int8 uint8"
 
 

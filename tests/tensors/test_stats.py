@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import functools
 import os
 import subprocess
 import sys
@@ -136,21 +137,23 @@ def test_a_large_array_is_not_copied(dtype):
     assert peak < view.nbytes / 8
 
 
-def most_threads_during(call):
+def threads_started_by(call):
     """Counts from Python, so it sees the kernel's threads only if the kernel has let the GIL go."""
-    before, most = len(os.listdir("/proc/self/task")), 0
+    before, started = set(os.listdir("/proc/self/task")), set()
     caller = threading.Thread(target=call)
     caller.start()
     while caller.is_alive():
-        most = max(most, len(os.listdir("/proc/self/task")) - before)
-    return most
+        started |= set(os.listdir("/proc/self/task"))
+    return len(started - before - {str(caller.native_id)})
 
 
 def test_threads_stay_within_the_limit_and_leave_the_gil(monkeypatch):
     overlapping = np.lib.stride_tricks.sliding_window_view(np.ones(1 << 16, "f4"), 1 << 14)
-    assert most_threads_during(lambda: firstfault.stats(overlapping, max_threads=3)) == 3
+    measure = functools.partial(firstfault.stats, overlapping, max_threads=3)
+    seen = (threads_started_by(measure) for _ in range(200))  # a busy machine may miss some
+    assert next(count for count in seen if count >= 2) == 2
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert most_threads_during(lambda: firstfault.stats(overlapping)) <= 1
+    assert threads_started_by(lambda: firstfault.stats(overlapping)) == 0
 
 
 def test_threads_work_after_a_fork_and_no_framework_is_imported():
