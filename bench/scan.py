@@ -24,8 +24,20 @@ PLANTED = f"layer.{TENSORS - 1}.weight"
 
 State = dict[str, torch.Tensor]
 CASES = [  # file, dtype, how to save, how to load, whether the target applies
-    ("f32.safetensors", torch.float32, safetensors.torch.save_file, safetensors.torch.load_file, True),
-    ("bf16.safetensors", torch.bfloat16, safetensors.torch.save_file, safetensors.torch.load_file, True),
+    (
+        "f32.safetensors",
+        torch.float32,
+        safetensors.torch.save_file,
+        safetensors.torch.load_file,
+        True,
+    ),
+    (
+        "bf16.safetensors",
+        torch.bfloat16,
+        safetensors.torch.save_file,
+        safetensors.torch.load_file,
+        True,
+    ),
     ("f32.pt", torch.float32, torch.save, torch.load, False),
 ]
 
@@ -83,7 +95,9 @@ def main() -> None:
             memory = peak_mib(path)
         met = "met" if theirs / ours >= TARGET_RATIO and memory <= TARGET_MIB else "MISSED"
         target = f"{TARGET_RATIO}x, {TARGET_MIB} MiB: {met}" if has_target else "none (CRCs too)"
-        print(f"{name:18}{ours:8.2f}s{theirs:8.2f}s{theirs / ours:7.1f}x{memory:7.1f} MiB  {target}")
+        print(
+            f"{name:18}{ours:8.2f}s{theirs:8.2f}s{theirs / ours:7.1f}x{memory:7.1f} MiB  {target}"
+        )
 
 
 if __name__ == "__main__":

@@ -52,7 +52,9 @@ def main() -> int:
             if gpu_monitor.get_status()["temperature"] > 85:
                 gpu_monitor.wait_until_cool()
             # 2. Retry only what can succeed.
-            batch = firstfault.retry_operation(functools.partial(read_batch, step), initial_delay=0.1)
+            batch = firstfault.retry_operation(
+                functools.partial(read_batch, step), initial_delay=0.1
+            )
             loss = train_step(*batch)
         except firstfault.NonFiniteError as error:
             print(error)  # the weights are untouched, so this loop goes on to the next batch

@@ -64,7 +64,9 @@ class Fault:
             phase = "backward"
             detail = f"{gradients} is not finite"
             if self.skipped > 1:
-                detail += f", and loss scaling has not helped since step {self.step - self.skipped + 1}"
+                detail += (
+                    f", and loss scaling has not helped since step {self.step - self.skipped + 1}"
+                )
             advice = "Look in that layer for a sqrt, norm or log at 0, or a tf.where over a NaN."
         return NonFiniteError(
             f"non-finite values at step {self.step}: {detail}\nThe step was not applied. {advice}",

@@ -43,7 +43,11 @@ class Gate:
     """
 
     def __init__(
-        self, optimizer: Any = None, *, loss_scaling: bool | None = None, max_skipped_steps: int = 25
+        self,
+        optimizer: Any = None,
+        *,
+        loss_scaling: bool | None = None,
+        max_skipped_steps: int = 25,
     ) -> None:
         if max_skipped_steps < 0:
             raise ValueError(f"max_skipped_steps must be 0 or more, not {max_skipped_steps}")
@@ -69,7 +73,9 @@ class Gate:
         finite, failed = self._inspect(loss, list(gradients), list(variables))
         return finite & ~failed
 
-    def apply_gradients(self, loss: Any, gradients: Iterable[Any], variables: Iterable[Any]) -> None:
+    def apply_gradients(
+        self, loss: Any, gradients: Iterable[Any], variables: Iterable[Any]
+    ) -> None:
         """`check`, and then have the optimizer apply the gradients if that is safe."""
         if self._optimizer is None:
             raise ValueError("this gate has no optimizer: create it as Gate(optimizer)")

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "checkpoint/recognise.h"
 #include "checkpoint/job.h"
+#include "checkpoint/recognise.h"
 #include "formats/pickle.h"
 
-enum { MAX_METADATA_BYTES = 128 << 20, MAX_METADATA_TREE_BYTES = 384 << 20 };
+enum { MAX_METADATA_BYTES = 128 << 20, MAX_METADATA_TREE_BYTES = 320 << 20 };
 
 typedef struct {
     const tree_node *file, *name;
@@ -107,7 +107,7 @@ static firstfault_status scan_files(scan_job *scan, const char *path, folder_lis
         placed_archives own = {all->items + first, end - first};
         bool is_safetensors = text_ends_with(file, ".safetensors");
         status = scan_shard(scan, path, file, folder,
-                               is_safetensors ? recognise_and_read : read_archives, &own);
+                            is_safetensors ? recognise_and_read : read_archives, &own);
     }
     return status;
 }

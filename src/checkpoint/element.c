@@ -75,7 +75,7 @@ const element_type *element_from_torch(const tree_node *dtype_or_storage_class)
 size_t element_value_size(const element_type *type)
 {
     return type->values == ELEMENT_FINITE ? (type->bits + 7) / 8
-                                         : float_format_of(type->dtype)->width;
+                                          : float_format_of(type->dtype)->width;
 }
 
 firstfault_stats element_stats(const element_type *type, const void *values, size_t count)

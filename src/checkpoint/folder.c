@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "checkpoint/recognise.h"
 #include "checkpoint/job.h"
+#include "checkpoint/recognise.h"
 
 enum { MAX_DEPTH = 64 };
 
@@ -101,8 +101,8 @@ static firstfault_status take_file(scan_job *scan, folder_visit *visit, folder_r
         visit->has_distributed_index = true;
         return accounted_for ? FIRSTFAULT_OK
                              : scan_corrupt(scan, visit->listing.path,
-                                               "it has .distcp files but no .metadata, which a "
-                                               "distributed checkpoint writes last");
+                                            "it has .distcp files but no .metadata, which a "
+                                            "distributed checkpoint writes last");
     }
     if (round == ROUND_FOREIGN)
         return take_foreign(scan, visit, path);

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "tensor/stats.h"
 
-enum { MAX_ITEMS = 1 << 20, MAX_POOL_BYTES = 512 << 20 };
+enum { MAX_ITEMS = 1 << 20, MAX_POOL_BYTES = 384 << 20 };
 
 inventory inventory_start(int fd, uint64_t file_size)
 {

@@ -33,11 +33,11 @@ typedef firstfault_status inventory_reader(inventory *contents, const char *path
 
 /* Opens, lists, measures and judges one file. */
 firstfault_status scan_read(scan_job *scan, const char *path, inventory_reader *reader,
-                               const void *context);
+                            const void *context);
 
 /* Appends what is wrong with a measured file. Errors are those of reading it again. */
 firstfault_status scan_judge(scan_job *scan, const char *path, const inventory *contents,
-                                firstfault_error *err);
+                             firstfault_error *err);
 
 /* The files of a folder, and which of them an index has already led to. */
 typedef struct {
@@ -56,10 +56,8 @@ firstfault_status scan_shard_index(scan_job *scan, const char *path, folder_list
 firstfault_status scan_distributed(scan_job *scan, const char *path, folder_listing *folder);
 
 /* Checks that a file named like "model-00002-of-00005" has all its fellows. */
-firstfault_status scan_shard_series(scan_job *scan, const folder_listing *folder,
-                                       const char *name);
+firstfault_status scan_shard_series(scan_job *scan, const folder_listing *folder, const char *name);
 
 /* Scans the file `name` that the index at `index_path` calls for, or reports it missing. */
 firstfault_status scan_shard(scan_job *scan, const char *index_path, const char *name,
-                                folder_listing *folder, inventory_reader *reader,
-                                const void *context);
+                             folder_listing *folder, inventory_reader *reader, const void *context);

@@ -146,14 +146,13 @@ static firstfault_status judge_storages(scan_job *scan, const char *path, const 
     if (damaged > 1)
         snprintf(others, sizeof others, ", and so do %zu more", damaged - 1);
     if (first->user == NO_TENSOR)
-        return scan_corrupt(scan, path, "zip member %s fails its CRC check%s", first->name,
-                               others);
+        return scan_corrupt(scan, path, "zip member %s fails its CRC check%s", first->name, others);
     return scan_corrupt(scan, path, "the data of %s fails its CRC check%s",
-                           contents->tensors.items[first->user].name, others);
+                        contents->tensors.items[first->user].name, others);
 }
 
 firstfault_status scan_judge(scan_job *scan, const char *path, const inventory *contents,
-                                firstfault_error *err)
+                             firstfault_error *err)
 {
     firstfault_status status = judge_storages(scan, path, contents);
     for (size_t i = 0; status == FIRSTFAULT_OK && i < contents->tensors.count; i++) {

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "checkpoint/recognise.h"
 #include "checkpoint/job.h"
+#include "checkpoint/recognise.h"
 #include "tensor/format.h"
 
 firstfault_status scan_corrupt(scan_job *scan, const char *path, const char *why, ...)
@@ -103,7 +103,7 @@ static firstfault_status read_open_file(scan_job *scan, const char *path, invent
 }
 
 firstfault_status scan_read(scan_job *scan, const char *path, inventory_reader *reader,
-                               const void *context)
+                            const void *context)
 {
     firstfault_error failure;
     struct stat before;

@@ -7,14 +7,13 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "checkpoint/recognise.h"
 #include "checkpoint/job.h"
+#include "checkpoint/recognise.h"
 
 enum { MAX_INDEX_BYTES = 100 << 20, MAX_INDEX_TREE_BYTES = 256 << 20 };
 
 firstfault_status scan_shard(scan_job *scan, const char *index_path, const char *name,
-                                folder_listing *folder, inventory_reader *reader,
-                                const void *context)
+                             folder_listing *folder, inventory_reader *reader, const void *context)
 {
     if (*name == '/' || text_starts_with(name, "../") || strstr(name, "/../") != NULL) {
         firstfault_error failure;
@@ -173,8 +172,7 @@ static bool has_shard(const folder_listing *folder, char *name, char *digits, un
     return folder_find(folder, name) != SIZE_MAX;
 }
 
-firstfault_status scan_shard_series(scan_job *scan, const folder_listing *folder,
-                                       const char *name)
+firstfault_status scan_shard_series(scan_job *scan, const folder_listing *folder, const char *name)
 {
     static const char numerals[] = "0123456789";
     char fellow[256];

@@ -146,7 +146,7 @@ static firstfault_status add_tensor(object_walk *walk, object_place place, const
 static bool calls(const tree_node *object, const char *prefix)
 {
     const tree_node *callable = object->call != NULL ? object->call->callable : NULL;
-    return tree_has_kind(callable, TREE_GLOBAL) && callable->count >= strlen(prefix) &&
+    return callable != NULL && callable->kind == TREE_GLOBAL && callable->count >= strlen(prefix) &&
            memcmp(callable->text, prefix, strlen(prefix)) == 0;
 }
 

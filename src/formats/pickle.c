@@ -53,6 +53,11 @@ static bool take_operands(pickle_machine *machine, int wanted)
     return true;
 }
 
+static tree_node *operand(const pickle_machine *machine, size_t index)
+{
+    return index < machine->operand_count ? machine->operands[index] : NULL;
+}
+
 static tree_node *top(const pickle_machine *machine)
 {
     return machine->stack.count > 0 ? machine->stack.items[machine->stack.count - 1] : NULL;
@@ -125,9 +130,9 @@ static pickle_state push_call(pickle_machine *machine)
     if (call == NULL)
         return NO_MEMORY;
     bool persistent = machine->operand_count == 1;
-    call->callable = persistent ? NULL : machine->operands[0];
-    call->arguments = machine->operands[persistent ? 0 : 1];
-    call->state = machine->operand_count == 3 ? machine->operands[2] : NULL;
+    call->callable = persistent ? NULL : operand(machine, 0);
+    call->arguments = operand(machine, persistent ? 0 : 1);
+    call->state = operand(machine, 2);
     object->call = call;
     return push_new(machine, object);
 }
@@ -212,12 +217,12 @@ static pickle_state perform(pickle_machine *machine, const pickle_opcode *opcode
             return CUT_SHORT;
         return push_global(machine, &module, &name);
     case DO_STACK_GLOBAL:
-        return push_global(machine, machine->operands[0], machine->operands[1]);
+        return push_global(machine, operand(machine, 0), operand(machine, 1));
     case DO_CALL:
         return push_call(machine);
     case DO_BUILD:
         if (top(machine) != NULL && top(machine)->call != NULL)
-            top(machine)->call->state = machine->operands[0];
+            top(machine)->call->state = operand(machine, 0);
         return top(machine) != NULL ? GOING : INVALID;
     default:
         return opcode->action == DO_UNSUPPORTED ? UNSUPPORTED : INVALID;
@@ -259,7 +264,7 @@ firstfault_status pickle_read(pool *memory, const void *bytes, size_t length, pi
                          NULL, "the pickle has an %s opcode, 0x%02x, at byte %zu",
                          state == INVALID ? "invalid" : "unsupported", (unsigned char)*current,
                          (size_t)(current - start));
-    out->root = machine.operands[0];
+    out->root = operand(&machine, 0);
     out->length = (size_t)(machine.at - start);
     return FIRSTFAULT_OK;
 }

@@ -123,7 +123,8 @@ static tree_node *parse_number(json_parser *parser)
     for (; at_digit(parser); parser->at++)
         whole = whole && !__builtin_mul_overflow(value, 10, &value) &&
                 !__builtin_add_overflow(value, *parser->at - '0', &value);
-    for (; at_digit(parser) || (parser->at < parser->end && memchr(".eE+-", *parser->at, 5));
+    for (;
+         parser->at < parser->end && *parser->at != '\0' && strchr("0123456789.eE+-", *parser->at);
          parser->at++)
         whole = false;
     tree_node *node =

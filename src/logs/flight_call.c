@@ -80,10 +80,10 @@ void flight_identify(flight_call *call)
         call->synchronises = operations[i].synchronises;
         if (operations[i].must_have == SAME_INPUT)
             hash = hash_operands(hash, tree_get(record, "input_sizes"),
-                                tree_get(record, "input_dtypes"));
+                                 tree_get(record, "input_dtypes"));
         else if (operations[i].must_have == SAME_OUTPUT)
             hash = hash_operands(hash, tree_get(record, "output_sizes"),
-                                tree_get(record, "output_dtypes"));
+                                 tree_get(record, "output_dtypes"));
         break;
     }
     call->signature = hash | 1;

@@ -130,5 +130,7 @@ def test_odd_input():
 
 
 def test_classifying_imports_no_framework():
-    code = "import firstfault, sys; firstfault.classify(KeyError()); sys.exit('torch' in sys.modules)"
+    code = (
+        "import firstfault, sys; firstfault.classify(KeyError()); sys.exit('torch' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

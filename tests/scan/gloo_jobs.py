@@ -16,7 +16,7 @@ from pathlib import Path
 os.environ.update(TORCH_FR_BUFFER_SIZE="64", GLOO_SOCKET_IFNAME="lo")
 
 import torch
-import torch._inductor.codecache  # a dump with frames imports this, which would cost each rank a second
+import torch._inductor.codecache  # a dump imports this, which would cost each rank a second
 import torch.distributed as dist
 
 JOBS = {}

@@ -1,4 +1,4 @@
-"""`why` on flight-recorder dumps: real ones from gloo, and NCCL's as PyTorch's source writes them."""
+"""`why` on flight-recorder dumps: real ones from gloo, and NCCL's written after the source."""
 
 import json
 import os
@@ -34,7 +34,13 @@ def why(verdict_of):
         ("hang-4", "timeout", 1, "which ranks 0,2-3 had entered", "reduce_gradients"),
         ("timeout-3", "timeout", 2, "never entered all_reduce #9", "reduce_gradients"),
         ("chain-4", "timeout", 3, "all_reduce #2 of process group 2", "reduce_metrics"),
-        ("skip-2", "mismatch", 1, "rank 1 called all_reduce #10 of Float[1000]", "reduce_gradients"),
+        (
+            "skip-2",
+            "mismatch",
+            1,
+            "rank 1 called all_reduce #10 of Float[1000]",
+            "reduce_gradients",
+        ),
         ("skip-4", "mismatch", 1, "ranks 0,2-3 called all_reduce #10 of Float[8]", "reduce_grad"),
         ("shape-2", "mismatch", 0, "rank 0 called all_reduce #10 of Float[64]", "reduce_metrics"),
         ("shape-4", "mismatch", 0, "rank 0 called all_reduce #10 of Float[64]", "reduce_metrics"),

@@ -28,7 +28,9 @@ def test_each_bad_tensor_is_named(scan, tmp_path, name):
     assert verdict["summary"].startswith("4 of 7 tensors")
     found = named(verdict)
     assert found.keys() == {"a.weight", 'b."é"', "c.weight", "large"}
-    assert found["a.weight"].endswith("(float32[4, 3]) holds 1 NaN among 12 values, first at [2, 1]")
+    assert found["a.weight"].endswith(
+        "(float32[4, 3]) holds 1 NaN among 12 values, first at [2, 1]"
+    )
     assert "1 +Inf" in found['b."é"']
     assert "1 -Inf" in found["c.weight"]
     assert found["large"].endswith("first at [2500001]")
@@ -36,7 +38,9 @@ def test_each_bad_tensor_is_named(scan, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["model.pt", "model.safetensors"])
 def test_every_float_type_is_read(scan, tmp_path, name):
-    kinds = "float64 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu complex64"
+    kinds = (
+        "float64 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu complex64"
+    )
     kinds += " complex128 complex32" * (name == "model.pt")
     state = {}
     for kind in kinds.split():

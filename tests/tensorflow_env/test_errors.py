@@ -28,7 +28,11 @@ def fill_the_disk():
     [
         (lambda: tf.matmul(tf.ones((2, 3)), tf.ones((2, 3))), "app.exception", "MatMul"),
         (bad_index, "app.exception", "lookup"),
-        (lambda: tf.debugging.check_numerics(float("nan"), "x"), "numerics.nonfinite", "CheckNumerics"),
+        (
+            lambda: tf.debugging.check_numerics(float("nan"), "x"),
+            "numerics.nonfinite",
+            "CheckNumerics",
+        ),
         (lambda: tf.zeros((1 << 23, 1 << 23)), "host.oom", "Fill"),
         (fill_the_disk, "host.disk-full", None),
         (lambda: tf.io.read_file("/no/such/file"), "app.exception", "ReadFile"),
@@ -50,7 +54,9 @@ def test_a_truncated_checkpoint(tmp_path):
     index = tmp_path / "step.index"
     index.write_bytes(index.read_bytes()[:-9])
     with pytest.raises(tf.errors.DataLossError) as caught:
-        tf.raw_ops.RestoreV2(prefix=prefix, tensor_names=["w"], shape_and_slices=[""], dtypes=[tf.float32])
+        tf.raw_ops.RestoreV2(
+            prefix=prefix, tensor_names=["w"], shape_and_slices=[""], dtypes=[tf.float32]
+        )
     assert classify(caught.value).cause == "checkpoint.corrupt"
 
 
@@ -95,7 +101,9 @@ def test_gpu_errors_in_tensorflows_words():
 
     assert shrink_on_oom(step, 64) == 16
     assert handle_gpu_errors(tf.errors.ResourceExhaustedError(None, None, message)).op == "MatMul"
-    lost = tf.errors.AbortedError(None, None, "CUDA_ERROR_ECC_UNCORRECTABLE: uncorrectable ECC error")
+    lost = tf.errors.AbortedError(
+        None, None, "CUDA_ERROR_ECC_UNCORRECTABLE: uncorrectable ECC error"
+    )
     assert handle_gpu_errors(lost).sticky
 
     def fail():

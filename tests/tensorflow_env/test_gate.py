@@ -77,7 +77,9 @@ def test_a_loop_stops_before_the_weights_and_can_go_on(mode):
         (2, "backward", "net/first/kernel"),
         (4, "loss", "net/last/bias"),
     ]
-    assert str(errors[0]).startswith("non-finite values at step 2: the gradient of net/first/kernel")
+    assert str(errors[0]).startswith(
+        "non-finite values at step 2: the gradient of net/first/kernel"
+    )
     assert firstfault.classify(errors[0]).step == 2
 
     reference = build()

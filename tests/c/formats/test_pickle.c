@@ -45,7 +45,8 @@ static void every_prefix_is_cut_short(void **unused)
     for (size_t length = 0; length < sizeof sample - 2; length++) {
         pool memory = {.limit = 1 << 20};
         pickle_result pickle;
-        assert_int_equal(pickle_read(&memory, sample, length, &pickle, NULL), FIRSTFAULT_ERR_FORMAT);
+        assert_int_equal(pickle_read(&memory, sample, length, &pickle, NULL),
+                         FIRSTFAULT_ERR_FORMAT);
         assert_true(pickle.cut_short);
         pool_free(&memory);
     }
@@ -66,7 +67,8 @@ static void bad_pickles_are_refused(void **unused)
         {"appending to a number", BYTES("K\1Na."), FIRSTFAULT_ERR_FORMAT},
         {"an unset memo", BYTES("h\5."), FIRSTFAULT_ERR_FORMAT},
         {"a leap in the memo", BYTES("Nr\xff\xff\xff\x7f."), FIRSTFAULT_ERR_FORMAT},
-        {"an endless string", BYTES("\x8d\xff\xff\xff\xff\xff\xff\xff\xff."), FIRSTFAULT_ERR_FORMAT},
+        {"an endless string", BYTES("\x8d\xff\xff\xff\xff\xff\xff\xff\xff."),
+         FIRSTFAULT_ERR_FORMAT},
         {"an extension", BYTES("\x82\1."), FIRSTFAULT_ERR_UNSUPPORTED},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -100,8 +102,9 @@ static void depth_costs_only_memory_and_memory_is_bounded(void **unused)
 static void json_reads_into_the_same_tree(void **unused)
 {
     (void)unused;
-    static const char text[] = "\xef\xbb\xbf {\"\\u00e9\\ud83d\\ude00\\n\": [9223372036854775807,\r\n"
-                               "9223372036854775808, -1.5e3, true, null, {}]} ";
+    static const char text[] =
+        "\xef\xbb\xbf {\"\\u00e9\\ud83d\\ude00\\n\": [9223372036854775807,\r\n"
+        "9223372036854775808, -1.5e3, true, null, {}]} ";
     pool memory = {.limit = 1 << 20};
     tree_node *root;
     assert_int_equal(tree_from_json(&memory, BYTES(text), &root, NULL), FIRSTFAULT_OK);
