@@ -75,11 +75,14 @@ def _publish(path: str, write: Callable[[int], object]) -> None:
     os.rename(partial, path)
 
 
+def _uses_nccl() -> bool:
+    return "nccl" in str(sys.modules["torch.distributed"].get_backend())
+
+
 @guarded
 def _dump_collectives(folder: str) -> None:
     c10d = sys.modules["torch"]._C._distributed_c10d
-    backend = str(sys.modules["torch.distributed"].get_backend())
-    dump = getattr(c10d, "_dump_nccl_trace" if "nccl" in backend else "_dump_fr_trace")()
+    dump = getattr(c10d, "_dump_nccl_trace" if _uses_nccl() else "_dump_fr_trace")()
     _publish(os.path.join(folder, f"trace_rank_{_State.rank}"), lambda fd: os.write(fd, dump))
 
 
@@ -131,8 +134,10 @@ def _on_join(group: Any) -> None:
 
 @guarded
 def _on_exception(error: BaseException) -> None:
+    _note_gpu()
     if _State.pid == os.getpid():
-        _dump_collectives(os.path.join(ATTEMPT, "flight"))
+        if not _uses_nccl():  # whose watchdog dumps, and whose GPU may no longer answer
+            _dump_collectives(os.path.join(ATTEMPT, "flight"))
         message = str(error).lower()
         if "timed out" in message or "timeout" in message:
             # The launcher ends every rank once this one exits, so now is the time to see them.
@@ -140,7 +145,6 @@ def _on_exception(error: BaseException) -> None:
                 with open(_REQUESTS, "ab") as file:
                     file.write(b"t")
             time.sleep(2 * _State.poll_seconds + 0.5)
-    _note_gpu()
 
 
 @guarded
@@ -200,14 +204,13 @@ def _direct_dumps() -> None:
 
 @guarded
 def _watch() -> None:
-    """FIRSTFAULT_WATCH is "gate", or the last step to trace as well."""
-    mode = os.environ.get("FIRSTFAULT_WATCH")
-    if not mode:
+    if not os.environ.get("FIRSTFAULT_WATCH"):
         return
+    last_traced = int(os.environ["FIRSTFAULT_TRACE"])
     try:
         from firstfault._auto import install as install_gate
 
-        install_gate(int(mode) if mode.isdecimal() else None, None)
+        install_gate(last_traced if last_traced >= 0 else None, None)
     except Exception as error:
         with open(os.path.join(ATTEMPT, "unwatched"), "x") as file:
             file.write(f"{sys.executable}: {error}")

@@ -10,14 +10,13 @@
 
 #include "base/clock.h"
 #include "gpu/job.h"
-#include "supervise/silence.h"
-#include "supervise/snapshot.h"
+#include "supervise/hang_watch.h"
 #include "supervise/store.h"
-#include "supervise/suspect.h"
 
 /* Seconds for the processes that the command leaves: to go by themselves, then after SIGTERM. */
 static const double SETTLE_SECONDS = 0.25, LEFTOVER_SECONDS = 5;
 static const double HUNG_SECONDS = 10; /* from SIGTERM to SIGKILL */
+static const double INNER_LAG_SECONDS = 2;
 static const double KILL_SECONDS = 10; /* from SIGKILL to giving up */
 
 /* As timeout(1), for a hung job that answers SIGTERM by exiting with 0. */
@@ -31,10 +30,9 @@ typedef struct {
     attempt *out;
     keeper job;
     relay output;
-    silence_watch silence;
+    hang_watch hang;
     phase phase;
     double deadline, next_tick;
-    long answered; /* the last request for a snapshot that was dealt with */
     bool told_of_log, told_of_watch;
     process_list processes;
 } watch;
@@ -103,63 +101,18 @@ static void on_deadline(watch *w)
     }
 }
 
-static void warn_of_silence(watch *w, long snapshot)
-{
-    const run_context *run = w->run;
-    rank_table ranks = {0};
-    finding_list found = {0};
-    suspect_result result = {0};
-    if (ranks_read(run->claim.attempt, &ranks, NULL) == FIRSTFAULT_OK)
-        suspect_find(run->claim.attempt, &ranks, snapshot, "No one rank stands out.", &found,
-                     &result, NULL);
-    if (!result.debugging)
-        run_say(run->options, "no output and no step for %.0f s. %s%s%s%s", w->silence.seconds,
-                found.count > 0 ? found.items[0].summary : "",
-                snapshot > 0 ? " Stacks are in " : "", run->claim.attempt,
-                run->options->hang_timeout > 0 ? "" : "; the job runs on, without --hang-timeout");
-    finding_list_free(&found);
-    ranks_free(&ranks);
-}
-
-static void end_as_hung(watch *w, bool by_our_clock)
-{
-    attempt *out = w->out;
-    if (by_our_clock)
-        snprintf(out->silence, sizeof out->silence, "No output and no step for %.0f s.",
-                 w->silence.seconds);
-    else
-        snprintf(out->silence, sizeof out->silence, "No output and no step for too long.");
-    if (by_our_clock)
-        run_say(w->run->options, "no output and no step for %.0f s: ending this attempt",
-                w->silence.seconds);
-    terminate(w, HUNG_SECONDS);
-}
-
 static void watch_for_hang(watch *w)
 {
-    const run_claim *claim = &w->run->claim;
-    silence_state state = silence_tick(&w->silence, w->run->options, claim->attempt,
-                                       w->output.bytes, w->output.waiting);
-    snapshot_request request = snapshot_latest(claim->attempt);
-    /* An inner supervisor sees only its node's output, so it leaves warnings to the outer. */
-    bool ours =
-        request.number <= w->answered &&
-        (state == SILENCE_TOO_LONG || (state == SILENCE_LONG && claim->role != CLAIM_INNER));
-    if (ours)
-        request =
-            snapshot_ask(claim->attempt, state == SILENCE_LONG ? SNAPSHOT_WARNING : SNAPSHOT_FINAL);
-    else if (request.number <= w->answered)
+    if (!hang_watch_tick(&w->hang, w->run, w->job.pid, &w->output, w->out))
         return;
-    if (request.kind == SNAPSHOT_FINAL) {
-        w->out->hung_at = clock_unix();
-        w->output.undiagnosed = true;
-    }
-    snapshot_take(claim, w->job.pid, request);
-    w->answered = request.number > w->answered ? request.number : w->answered;
-    if (request.kind == SNAPSHOT_FINAL)
-        end_as_hung(w, ours);
-    else if (ours)
-        warn_of_silence(w, request.number);
+    /* Inner supervisors end their own ranks. srun would answer SIGTERM by killing them at once. */
+    const run_claim *claim = &w->run->claim;
+    char nodes[PATH_MAX];
+    if (claim->role == CLAIM_FIRST && !claim_has_peers(claim) &&
+        store_is_folder(store_path(nodes, "%s/nodes", claim->attempt)))
+        enter(w, SETTLING, HUNG_SECONDS + INNER_LAG_SECONDS);
+    else
+        terminate(w, HUNG_SECONDS);
 }
 
 static void watch_for_trouble(watch *w)
@@ -283,6 +236,8 @@ static void sum_up(const watch *w)
     else if (out->hung_at == 0 && out->status > 128 &&
              (out->status - 128 == signals->last || signals_ask_for_the_end(out->status - 128)))
         out->interrupted_by = out->status - 128;
+    else if (out->status != 0 && w->output.reader_gone)
+        out->interrupted_by = SIGPIPE;
     out->tail = w->output.tail;
     out->mid_line = w->output.streams[w->output.count - 1].mid_line;
     for (size_t i = 0; i < w->output.count; i++)

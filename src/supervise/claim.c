@@ -133,6 +133,7 @@ static firstfault_status take_part(run_claim *claim, const job_identity *ours, b
     if ((claim->role == CLAIM_FIRST && ftruncate(claim->lock, 0) != 0) ||
         !job_identity_append(claim->lock, ours))
         return error_from_errno(err, "cannot write in %s", claim->root);
+    claim->number = claim->role == CLAIM_PEER ? store_last_attempt(claim->root) - 1 : 0;
     return claim_next_attempt(claim, err);
 }
 

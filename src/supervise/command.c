@@ -140,12 +140,11 @@ static bool set_recording(string_list *environment, const run_options *options,
               set(environment, "FIRSTFAULT_STACK_SIGNAL=%d", COMMAND_STACK_SIGNAL) &&
               (text_starts_with(path, site) ||
                set(environment, "PYTHONPATH=%s%s%s", site, *path != '\0' ? ":" : "", path));
-    /* An outer supervisor's word stands: it alone knows that this is a traced rerun. */
-    if (!ok || !options->watch || (claim->role == CLAIM_INNER && getenv("FIRSTFAULT_WATCH")))
-        return ok;
-    if (trace_until == COMMAND_TRACE_NONE)
-        return set(environment, "FIRSTFAULT_WATCH=gate");
-    return set(environment, "FIRSTFAULT_WATCH=%lld", (long long)trace_until);
+    /* Only the outermost supervisor knows that this is a rerun; any of them may ask for the gate.
+     */
+    return ok && (!options->watch || set(environment, "FIRSTFAULT_WATCH=1")) &&
+           (claim->role == CLAIM_INNER ||
+            set(environment, "FIRSTFAULT_TRACE=%lld", (long long)trace_until));
 }
 
 static bool end_with_null(string_list *list)

@@ -151,6 +151,7 @@ static size_t move_chunk(relay *output, relay_stream *stream, struct pollfd *sou
     if (stream->diagnosis != NULL && !output->undiagnosed)
         log_stream_feed(stream->diagnosis, output->chunk, length, NULL);
     if (!is_read && !stream->is_terminal) { /* as under `| head`: let the job find out too */
+        output->reader_gone = true;
         close_once(&stream->source);
         source->fd = -1;
     }

@@ -30,6 +30,7 @@ typedef struct {
     relay_stream streams[2];
     size_t count; /* 1 when our two streams are one file, so that the order of lines holds */
     relay_tail tail;
+    bool reader_gone; /* so the job has met a broken pipe */
     char *chunk;
     int stop, finished; /* event descriptors; `finished` is readable once all is passed on */
     pthread_t thread;

@@ -1,9 +1,7 @@
 #include "supervise/run_folder.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -36,23 +34,6 @@ bool run_folder_recognise(const char *path)
                 json_get_child(report, "attempts", json_type_array) != NULL;
     json_object_put(report);
     return ours;
-}
-
-static long count_attempts(const char *root)
-{
-    char path[PATH_MAX];
-    string_list names = {0};
-    long last = 0;
-    file_list_folder(root, &names, NULL);
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        long number =
-            text_starts_with(name, "attempt-") ? strtol(strchr(name, '-') + 1, NULL, 10) : 0;
-        if (number > last && store_is_folder(store_path(path, "%s/attempt-%ld", root, number)))
-            last = number;
-    }
-    string_list_free(&names);
-    return last;
 }
 
 static firstfault_status feed_file(log_stream *stream, const char *path, firstfault_error *err)
@@ -171,7 +152,7 @@ firstfault_status run_folder_verdict(const char *path, const string_list *rule_f
     firstfault_status status = store_check_links(path, err);
     if (status != FIRSTFAULT_OK)
         return status;
-    long number = count_attempts(path);
+    long number = store_last_attempt(path);
     json_object *report = read_report(path);
     const json_object *attempts = json_get_child(report, "attempts", json_type_array);
     size_t count = json_length(attempts);

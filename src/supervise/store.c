@@ -1,14 +1,17 @@
 #include "supervise/store.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -63,6 +66,23 @@ bool store_is_folder(const char *path)
 {
     struct stat info;
     return lstat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+long store_last_attempt(const char *root)
+{
+    char path[PATH_MAX];
+    long last = 0;
+    DIR *folder = opendir(root);
+    for (const struct dirent *entry; folder != NULL && (entry = readdir(folder)) != NULL;) {
+        const char *name = entry->d_name;
+        long number =
+            text_starts_with(name, "attempt-") ? strtol(strchr(name, '-') + 1, NULL, 10) : 0;
+        if (number > last && store_is_folder(store_path(path, "%s/attempt-%ld", root, number)))
+            last = number;
+    }
+    if (folder != NULL)
+        closedir(folder);
+    return last;
 }
 
 firstfault_status store_make_folder(const char *path, firstfault_error *err)

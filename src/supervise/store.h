@@ -20,6 +20,9 @@ firstfault_status store_check_links(const char *path, firstfault_error *err);
 /* Whether `path` is a folder itself, not a link to one. */
 bool store_is_folder(const char *path);
 
+/* The highest N of the folders attempt-N in `root`, or 0. */
+long store_last_attempt(const char *root);
+
 /* Makes a private folder, or accepts a real one of our own that is there already. */
 firstfault_status store_make_folder(const char *path, firstfault_error *err);
 

@@ -1,0 +1,160 @@
+/* The supervisor's parts that need no job. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "supervise/headway.h"
+#include "supervise/job_identity.h"
+#include "supervise/secrets.h"
+#include "supervise/silence.h"
+#include "supervise/stack.h"
+#include "support/testing.h"
+
+#define LIBRARY "  File \"/env/lib/python3.12/site-packages/torch/distributed/c10d.py\", line 9"
+
+static void the_users_innermost_line_is_the_location(void **unused)
+{
+    (void)unused;
+    char out[STACK_LOCATION_BYTES];
+    const char *traceback = "Traceback:\n  File \"/a/t.py\", line 1, in main\n"
+                            "  File \"/a/m.py\", line 2, in forward\n" LIBRARY ", in wait\n";
+    const char *stack = "Stack:\n" LIBRARY " in wait\n  File \"/a/m.py\", line 2 in forward\n"
+                        "  File \"/a/t.py\", line 1 in main\n";
+    assert_string_equal(stack_location(traceback, STACK_INNERMOST_LAST, out), "m.py:2 in forward");
+    assert_string_equal(stack_location(stack, STACK_INNERMOST_FIRST, out), "m.py:2 in forward");
+    assert_string_equal(stack_location("\n" LIBRARY " in wait", STACK_INNERMOST_FIRST, out),
+                        "c10d.py:9 in wait");
+    assert_null(stack_location("\n  File \"cut", STACK_INNERMOST_FIRST, out));
+    assert_true(stack_waits_for_peers(stack));
+    assert_false(stack_waits_for_peers(traceback));
+}
+
+static void secrets_are_known_by_value(void **unused)
+{
+    (void)unused;
+    char *words[] = {"--api-key",    "one two", "HF_TOKEN=abcdefg", "USE_TOKEN=1",
+                     "--max-tokens", "100000",  "db://u:sesame1@h", NULL};
+    char text[] = "one two, abcdefg, 1, 100000, sesame1";
+    string_list secrets = {0};
+    secrets_collect(words, &secrets);
+    secrets_mask(&secrets, text);
+    assert_string_equal(text, "*******, *******, 1, 100000, *******");
+    string_list_free(&secrets);
+}
+
+static void agents_of_one_job_share_a_folder(void **unused)
+{
+    (void)unused;
+    char *first[] = {"torchrun", "--nnodes", "2", "--rdzv_id=7", "--node-rank=0", NULL};
+    char *second[] = {"torchrun", "--nnodes=2", "--rdzv-id", "7", "--node-rank=1", NULL};
+    char *other[] = {"torchrun", "--nnodes=2", "--rdzv-id", "8", NULL}, *script[] = {"./go", NULL};
+    job_identity a = job_identity_of(first, "a"), b = job_identity_of(second, "a"),
+                 c = job_identity_of(other, "b"), here = job_identity_of(script, "a"),
+                 there = job_identity_of(script, "b");
+    assert_true(job_identity_shared(&a, &b));
+    assert_false(job_identity_shared(&a, &c));
+    assert_true(job_identity_shared(&here, &there));
+    assert_false(job_identity_shared(&here, &here));
+}
+
+static headway_mark mark(int64_t steps, const char *output)
+{
+    headway_mark made = {.steps = steps, .tail.length = strlen(output)};
+    memcpy(made.tail.bytes, output, made.tail.length);
+    return made;
+}
+
+static void the_same_point_is_told_across_a_resume(void **unused)
+{
+    (void)unused;
+    const struct {
+        const char *name;
+        headway_mark before, now;
+        bool same;
+    } rows[] = {
+        {"resumed, same last step", mark(6, "r0 s6\nr1 s6\n"), mark(1, "r1 s6\nr0 s6\n"), true},
+        {"resumed, and got further", mark(6, "s5\ns6\n"), mark(2, "s6\ns7\n"), false},
+        {"died sooner, by chance", mark(4, "s8\ns9\n"), mark(3, "s7\ns8\n"), false},
+        {"same count, other clock", mark(3, "10:00 s8\n"), mark(3, "10:05 s8\n"), true},
+        {"silent, other counts", mark(6, ""), mark(2, ""), false},
+        {"nothing to go by", mark(0, ""), mark(0, ""), true},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (headway_is_same_point(&rows[i].before, &rows[i].now) != rows[i].same)
+            fail_msg("%s", rows[i].name);
+}
+
+/* Seconds of silence, one a tick, until the watch speaks. */
+static int seconds_until_it_speaks(silence_watch *watch, const run_options *options)
+{
+    int seconds = 0;
+    do {
+        watch->last_tick = clock_monotonic();
+        watch->seconds = ++seconds;
+    } while (silence_tick(watch, options, "", watch->bytes, false) == SILENCE_ORDINARY);
+    return seconds;
+}
+
+static void long_is_relative_to_the_job(void **unused)
+{
+    (void)unused;
+    run_options options = {0};
+    silence_watch starting = {0}, chatty = {.signs = 99}, slow = {.signs = 99, .longest = 100};
+    assert_in_range(seconds_until_it_speaks(&starting, &options), 118, 120);
+    assert_in_range(seconds_until_it_speaks(&chatty, &options), 28, 30);
+    assert_in_range(seconds_until_it_speaks(&chatty, &options), 118, 128);
+    assert_in_range(seconds_until_it_speaks(&slow, &options), 398, 400);
+}
+
+static firstfault_status build_command(void *unused)
+{
+    (void)unused;
+    char *words[] = {"train", "-b{batch}x{accum}", "{checkpoint}", NULL};
+    run_options options = {.command = words, .batch = 8, .checkpoints = "*", .watch = true};
+    static const run_claim claim = {.attempt = "/run/attempt-1"};
+    job_command command = {0};
+    firstfault_status status =
+        command_build(&options, &claim, &(command_values){4, 2, "{batch}", 9}, &command, NULL);
+    if (status == FIRSTFAULT_OK) {
+        assert_string_equal(command.argv.items[1], "-b4x2");
+        assert_string_equal(command.argv.items[2], "{batch}");
+        assert_true(string_list_has(&command.environment, "FIRSTFAULT_TRACE=9"));
+    }
+    command_free(&command);
+    return status;
+}
+
+static void a_command_is_built_or_refused(void **unused)
+{
+    (void)unused;
+    fail_each_allocation(build_command, NULL);
+}
+
+/* The relay has the one thread of `run`, so this is for the thread sanitizer too. */
+static void the_relay_keeps_what_it_passes_on(void **unused)
+{
+    (void)unused;
+    relay output;
+    assert_int_equal(relay_open(&output, NULL, 0, NULL, NULL), 0);
+    int job = dup(output.streams[0].job_end);
+    output.streams[0].destination = -1;
+    assert_int_equal(relay_start(&output, NULL), 0);
+    for (int i = 0; i < 1000; i++)
+        assert_int_equal(write(job, "a line\n", 7), 7);
+    close(job);
+    relay_close(&output);
+    assert_int_equal(output.bytes, 7000);
+    assert_memory_equal(output.tail.bytes + output.tail.length - 8, "\na line\n", 8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_users_innermost_line_is_the_location),
+                                       cmocka_unit_test(secrets_are_known_by_value),
+                                       cmocka_unit_test(agents_of_one_job_share_a_folder),
+                                       cmocka_unit_test(the_same_point_is_told_across_a_resume),
+                                       cmocka_unit_test(long_is_relative_to_the_job),
+                                       cmocka_unit_test(a_command_is_built_or_refused),
+                                       cmocka_unit_test(the_relay_keeps_what_it_passes_on)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

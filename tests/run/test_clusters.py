@@ -1,0 +1,87 @@
+"""Several supervisors, one verdict: under a real Slurm, and on two hosts."""
+
+import json
+import shlex
+
+from run.harness import EXAMPLES, drill, python, wait_for, weights_of
+
+UNTIL_GO = "import os, time\nprint('ready')\nwhile not os.path.exists('go'): time.sleep(0.01)\n"
+
+
+def attempts_in(folder):
+    return json.loads((folder / "report.json").read_text())["attempts"]
+
+
+def submit(slurm, folder, program, command, *flags):
+    words = [program, "run", "--dir", "run", "--backoff", 0, *flags, "--", *command]
+    return slurm.submit(folder, "-n2", "--wrap", "exec " + shlex.join(map(str, words)))
+
+
+def await_output(folder, text):
+    wait_for(lambda: (folder / "job.out").exists() and text in (folder / "job.out").read_text())
+
+
+def test_the_slurm_example_restarts_the_step_and_gives_one_verdict(slurm, tmp_path, undisturbed):
+    script = EXAMPLES / "slurm/train.sbatch"
+    job = slurm.submit(tmp_path, script, *drill("segfault", 1, "--once"))
+    state = slurm.await_end(job)
+    output = (tmp_path / "job.out").read_text()
+    assert state == "COMPLETED", output
+    first, second = attempts_in(tmp_path / "runs" / job)
+    assert (first["cause"], first["rank"], first["host"]) == ("app.crash", 1, "node-a")
+    assert second["cause"] == "none"
+    assert output.count("firstfault: app.crash") == 1
+    assert weights_of(output) == undisturbed()
+
+
+def test_a_hang_is_seen_through_srun(slurm, tmp_path, program):
+    code = """import os, signal, time
+print("up")
+if os.environ["SLURM_PROCID"] == "1": os.kill(os.getpid(), signal.SIGSTOP)
+time.sleep(600)"""
+    command = ["srun", program, "run", "--", *python(code)]
+    assert (
+        slurm.await_end(submit(slurm, tmp_path, program, command, "--hang-timeout", 5)) == "FAILED"
+    )
+    (attempt,) = attempts_in(tmp_path / "run")
+    assert (attempt["cause"], attempt["rank"]) == ("collective.timeout", 1)
+    assert attempt["location"] == "<string>:3 in <module>"
+
+
+def test_a_bad_node_is_excluded_through_scontrol(slurm, tmp_path, program):
+    job_code = "raise RuntimeError('CUDA error: uncorrectable ECC error encountered')"
+    job = submit(slurm, tmp_path, program, python(job_code), "--scontrol", "--restarts", 2)
+    wait_for(lambda: slurm.field(job, "ExcNodeList") == "node-a")
+    wait_for(lambda: slurm.field(job, "JobState") == "PENDING")
+    assert [attempt["decision"] for attempt in attempts_in(tmp_path / "run")] == ["requeue"]
+    other = slurm(
+        "sbatch",
+        f"--exclude={tmp_path}/run/exclude.txt",
+        "-N1",
+        "--test-only",
+        "--wrap",
+        "true",
+        check=False,
+    )
+    assert "node configuration is not available" in other
+
+
+def test_slurms_reason_is_the_cause_and_nothing_restarts(slurm, tmp_path, program):
+    job = submit(slurm, tmp_path, program, python(UNTIL_GO), "--restarts", 2)
+    await_output(tmp_path, "ready")
+    slurm("sbatch", "-p", "urgent", "-n4", "-o", "/dev/null", "--wrap", "true")
+    wait_for(lambda: slurm.field(job, "JobState") == "PENDING")
+    assert [attempt["cause"] for attempt in attempts_in(tmp_path / "run")] == ["sched.preempted"]
+
+
+def test_two_hosts_record_into_one_folder(run, hosts, verdict_of, tmp_path):
+    victim = (
+        UNTIL_GO + "raise RuntimeError('[pair.cc:534] Connection closed by peer [10.77.0.2]:1')"
+    )
+    first = run.start(python(victim), "--restarts", 2, prefix=hosts.on(0), env={"RANK": 0})
+    first.await_output("ready")
+    run(python("def load(): raise KeyError(5)\nload()"), prefix=hosts.on(1), env={"RANK": 1})
+    (tmp_path / "go").touch()
+    (attempt,) = first.wait().attempts
+    assert (attempt["cause"], attempt["rank"], attempt["host"]) == ("app.exception", 1, "host-b")
+    assert verdict_of("why", tmp_path / "run")["host"] == "host-b"

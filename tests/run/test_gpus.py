@@ -1,0 +1,70 @@
+"""The monitor beside the job, on a fake driver."""
+
+import shlex
+import socket
+from pathlib import Path
+
+import pytest
+
+from gpu.fake_nvml import FakeNvml, uuid
+from run.harness import HERE, python
+
+LAUNCH_FAILURE = "raise RuntimeError('CUDA error: unspecified launch failure')"
+
+
+def rank(number, local, code):
+    setup = f"import sys; sys.path.append({str(HERE.parent)!r})\nfrom gpu.fake_nvml import Script\n"
+    return f"RANK={number} LOCAL_RANK={local} {shlex.join(python(setup + code))}"
+
+
+def test_an_xid_on_the_ranks_gpu_is_the_cause(run, tmp_path):
+    driver = FakeNvml(tmp_path, gpus=4)
+    job = rank(3, 1, "Script().double_bit_error(gpu=3)\n" + LAUNCH_FAILURE)
+    done = run(
+        ["sh", "-c", job], "--restarts", 3, env={**driver.env, "CUDA_VISIBLE_DEVICES": "2,3"}
+    )
+    (attempt,) = done.attempts
+    assert (attempt["cause"], attempt["rank"], attempt["gpu"]) == ("gpu.ecc", 3, uuid(3))
+    assert attempt["host"] == socket.gethostname()
+    assert (tmp_path / "run/exclude.txt").exists()
+
+
+def test_an_xid_on_another_jobs_gpu_is_not(run, tmp_path):
+    driver = FakeNvml(tmp_path, gpus=4)
+    job = rank(3, 1, "Script().double_bit_error(gpu=0)\n" + LAUNCH_FAILURE)
+    done = run(["sh", "-c", job], env={**driver.env, "CUDA_VISIBLE_DEVICES": "2,3"})
+    assert done.causes == ["cuda.launch-failed"]
+
+
+def test_an_inner_supervisors_gpus_reach_the_outer_verdict(run, program, tmp_path):
+    driver = FakeNvml(tmp_path, gpus=2)
+    job = rank(1, 1, "Script().double_bit_error(gpu=1)\n" + LAUNCH_FAILURE)
+    done = run([program, "run", "--", "sh", "-c", job], env=driver.env)
+    assert (done.causes, done.attempts[0]["gpu"]) == (["gpu.ecc"], uuid(1))
+    assert done.err.count("firstfault: gpu.ecc") == 1
+
+
+@pytest.mark.parametrize("failure", ["crash", "hang-deaf"])
+def test_a_failure_of_the_monitor_does_not_stop_the_job(run, tmp_path, failure):
+    driver = FakeNvml(tmp_path)
+    code = f"Script().set(every_call={failure!r})\nimport time; time.sleep(1.5); print('done')"
+    done = run(["sh", "-c", rank(0, 0, code)], env=driver.env)
+    assert (done.status, done.out, done.causes) == (0, "done\n", ["none"])
+
+
+def test_a_restart_waits_for_the_gpus_memory(run, tmp_path):
+    driver = FakeNvml(tmp_path, gpus=1)
+    code = """
+import os, time
+if not os.path.exists("died"):
+    open("died", "w").close()
+    Script().set(processes=f"{os.getpid()}:{2**30}")
+    time.sleep(1.5)
+    os.abort()
+print("freed" if os.path.exists("freed") else "held")
+"""
+    job = run.start(["sh", "-c", rank(0, 0, code)], "--restarts", 1, env=driver.env)
+    job.await_error("waiting for the GPUs' memory")
+    Path(tmp_path, "freed").touch()
+    driver.set(processes="")
+    assert job.wait().out == "freed\n"

@@ -1,0 +1,182 @@
+"""Each process records how it ended, with no change to the job."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from run.harness import python
+
+
+def launch(*codes, variable="RANK"):
+    """A launcher that, like many, reports only that something failed."""
+    ranks = (f"{variable}={rank} {shlex.join(python(code))} &" for rank, code in enumerate(codes))
+    return ["sh", "-c", " ".join(ranks) + " wait; exit 1"]
+
+
+def after(name):
+    return f"import os, time\nwhile not os.path.exists({name!r}): time.sleep(0.01)\n"
+
+
+def place(done):
+    attempt = done.attempts[-1]
+    return attempt["cause"], attempt["rank"], attempt["location"]
+
+
+def test_another_sitecustomize_still_runs_and_nothing_heavy_is_imported(run, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text("print('theirs'); VALUE = 5")
+    code = "import sys, sitecustomize as s; print(s.VALUE); print(sys.path); print(*sys.modules)"
+    env = {"PYTHONPATH": str(tmp_path / "site")}
+    bare = subprocess.check_output(python(code), env=env, text=True).splitlines()
+    guarded = run(python(code), env=env).out.splitlines()
+    assert guarded[:3] == bare[:3]
+    added = set(guarded[3].split()) - set(bare[3].split())
+    assert added <= {
+        "_firstfault_record",
+        "_firstfault_torch",
+        "__future__",
+        "atexit",
+        "faulthandler",
+    }
+
+
+@pytest.mark.parametrize("version", ["2.7", "3.6", "3.8", "3.9", "3.13"])
+def test_other_pythons(run, version):
+    installed = Path.home().glob(f".pyenv/versions/{version}.*/bin/python")
+    interpreter = next(installed, None) or shutil.which(f"python{version}")
+    if not interpreter:
+        pytest.skip(f"Python {version} is not installed")
+    assert run([interpreter, "-c", "print(1)"]).err == ""
+    done = run([interpreter, "-c", "1 / 0"], env={"RANK": 2})
+    assert done.causes == ["app.exception"]
+    assert done.attempts[0]["rank"] == 2 or version in ("2.7", "3.6")
+
+
+@pytest.mark.parametrize("variable", ["RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])
+def test_the_first_exception_names_its_rank_though_the_log_is_lost(run, variable):
+    hide = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"
+    first = hide + "import atexit; atexit.register(os.mkdir, 'gone')\ndef f(): {}[1]\nf()"
+    second = after("gone") + "raise RuntimeError('later')"
+    done = run(launch(second, first, variable=variable), env={"SLURM_STEP_ID": 0})
+    assert place(done) == ("app.exception", 1, "<string>:3 in f")
+
+
+def test_mpirun(run):
+    if not shutil.which("mpirun"):
+        pytest.skip("mpirun is not installed")
+    code = "import os, time\nif os.environ['PMIX_RANK'] == '2': os.abort()\ntime.sleep(600)"
+    flags = ["--allow-run-as-root", "--oversubscribe", "--mca", "plm_rsh_agent", "false"]
+    done = run(["mpirun", *flags, "-n", 3, *python(code)])
+    assert place(done) == ("app.crash", 2, "<string>:2 in <module>")
+
+
+def test_a_crash_gives_its_line(run):
+    done = run(launch("pass", "import ctypes\ndef read(): ctypes.string_at(0)\nread()"))
+    assert place(done) == ("app.crash", 1, "<string>:2 in read")
+    assert "SIGSEGV" in done.attempts[0]["summary"]
+
+
+def test_a_process_with_no_descriptor_left_still_records(run):
+    code = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+        files = [open("/dev/null") for _ in range(64)]
+    """
+    assert place(run(python(code), env={"RANK": 4}))[:2] == ("host.limit", 4)
+
+
+def test_a_replaced_excepthook_hides_nothing(run):
+    done = run(python("import sys\nsys.excepthook = lambda *_: None\n[][0]"))
+    assert place(done) == ("app.exception", None, "<string>:3 in <module>")
+
+
+def test_what_helpers_and_forks_suffer_is_not_the_ranks_fault(run, tmp_path):
+    code = """
+        import ctypes, os, subprocess, sys
+        if os.fork() == 0:
+            ctypes.string_at(0)
+        os.wait()
+        subprocess.run([sys.executable, "-c", "raise MemoryError"], stderr=subprocess.DEVNULL)
+        subprocess.run([sys.executable, "-c", "pass"])
+        raise KeyError("the real one")
+    """
+    done = run(python(code), env={"RANK": 1})
+    assert "the real one" in done.attempts[0]["summary"]
+    assert len(list(tmp_path.glob("run/attempt-1/ranks/*.jsonl"))) == 2
+
+
+def test_a_wrapper_in_python_gives_way_to_its_child(run):
+    child = [sys.executable, "-c", "def step(): raise KeyError('child')\nstep()"]
+    done = run(python(f"import subprocess; subprocess.run({child!r}, check=True)"))
+    assert place(done) == ("app.exception", None, "<string>:1 in step")
+
+
+def test_a_failure_that_a_script_went_past_is_not_the_cause(run):
+    steps = [python("raise KeyError('optional')"), python("import os\nos.abort()")]
+    done = run(["sh", "-c", "; ".join(map(shlex.join, steps))])
+    assert place(done) == ("app.crash", None, "<string>:2 in <module>")
+
+
+def test_a_job_that_reuses_our_descriptors_keeps_its_files_clean(run, tmp_path):
+    code = """
+        import os
+        os.closerange(3, 256)
+        files = [open(f"file{i}", "w") for i in range(8)]
+        raise KeyError
+    """
+    run(python(code))
+    assert [path.read_text() for path in tmp_path.glob("file*")] == [""] * 8
+
+
+@pytest.mark.parametrize(
+    ("body", "state"),
+    [
+        ("time.sleep(600)", "asleep"),
+        ("any(iter(int, 1))", "spinning"),
+        ("os.kill(os.getpid(), 19)", "stopped"),
+    ],
+)
+def test_a_hang_gives_the_state_and_the_line(run, body, state):
+    code = f"import os, time\ndef load(): {body}\nprint('ready')\nload()"
+    done = run(python(code), "--hang-timeout", 3)
+    assert place(done) == ("collective.timeout", None, "<string>:2 in load")
+    assert state in done.attempts[0]["summary"]
+
+
+def test_the_odd_one_out_is_the_suspect(run):
+    wait = "import time\ndef wait(): time.sleep(600)\ndef load(): time.sleep(600)\n"
+    done = run(launch(wait + "wait()", wait + "wait()", wait + "load()"), "--hang-timeout", 3)
+    assert place(done) == ("collective.timeout", 2, "<string>:3 in load")
+
+
+def test_a_silence_only_warns(run, tmp_path):
+    job = run.start(python(after("go")), "--hang-warning", 2)
+    job.await_error("no output and no step")
+    (tmp_path / "go").touch()
+    assert (job.wait().status, job.causes) == (0, ["none"])
+    assert "<string>:2 in <module>" in job.err
+
+
+def test_a_process_that_has_left_python_gets_no_stack_signal(run, tmp_path):
+    script = "until [ -e go ]; do sleep 0.05; done"
+    job = run.start(
+        python(f"import os; os.execlp('sh', 'sh', '-c', {script!r})"), "--hang-warning", 1
+    )
+    job.await_error("no output and no step")
+    (tmp_path / "go").touch()
+    assert job.wait().status == 0
+
+
+def test_a_hung_job_that_exits_with_0_on_sigterm_has_still_failed(run):
+    done = run(["sh", "-c", "trap 'exit 0' TERM; sleep 600 & wait"], "--hang-timeout", 1)
+    assert (done.status, done.causes) == (124, ["collective.timeout"])
+
+
+def test_a_hung_job_that_ignores_sigterm_is_killed(run):
+    done = run(["sh", "-c", "trap '' TERM; sleep 600"], "--hang-timeout", 1)
+    assert (done.status, done.causes) == (137, ["collective.timeout"])
+    assert done.attempts[0]["ended"] - done.attempts[0]["started"] >= 11

@@ -1,0 +1,115 @@
+"""Signals reach the job once, and no process outlives its attempt."""
+
+import os
+import shlex
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from run.harness import python, wait_for
+
+COUNTER = python("""
+    import signal, sys, time
+    seen = []
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP):
+        signal.signal(number, lambda number, _: seen.append(number))
+    print("ready")
+    while not seen:
+        time.sleep(0.01)
+    time.sleep(1)
+    print("saved after", *seen)
+    sys.exit(seen[0] != signal.SIGUSR1)
+""")
+
+STUBBORN = python("""
+    import os, signal, time
+    if os.fork() == 0:
+        os.setsid()
+        if os.fork() == 0:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            print("ready")
+            open("ready", "w").close()
+            time.sleep(600)
+        os._exit(0)
+    while not os.path.exists("ready") or os.environ.get("STAY"):
+        time.sleep(0.01)
+""")
+
+SENDERS = {
+    "process": lambda job, number: job.process.send_signal(number),
+    "group": lambda job, number: os.killpg(job.process.pid, number),
+    "everyone": lambda job, number: [os.kill(pid, number) for pid in job.alive()],
+}
+
+
+@pytest.mark.parametrize("sender", SENDERS)
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+def test_a_signal_arrives_once_with_time_to_save(run, number, sender):
+    job = run.start(COUNTER, "--restarts", 3).await_output("ready")
+    SENDERS[sender](job, number)
+    assert job.wait().out == f"ready\nsaved after {int(number)}\n"
+    assert job.causes == ["none" if number == signal.SIGUSR1 else "sched.cancelled"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+def test_a_signal_gets_past_a_wrapper_script(run, number):
+    job = run.start(["bash", "-c", shlex.join(COUNTER) + "; exit $?"], "--restarts", 3)
+    job.await_output("ready").process.send_signal(number)
+    assert job.wait().out == f"ready\nsaved after {int(number)}\n"
+    assert len(job.attempts) == 1
+
+
+def test_a_job_ended_behind_our_back_is_not_restarted(run):
+    done = run(["sh", "-c", "kill -TERM $$"], "--restarts", 3)
+    assert (done.status, done.causes) == (143, ["sched.cancelled"])
+
+
+def test_a_signal_during_the_backoff_ends_the_run(run):
+    job = run.start(["sh", "-c", "kill -KILL $$"], "--restarts", 3, "--backoff", 200)
+    job.await_error("restart 1 of 3")
+    job.process.terminate()
+    assert (job.wait().status, job.causes) == (143, ["app.crash"])
+    assert job.report()["finished"]
+
+
+def test_nohup_is_honoured(run, tmp_path):
+    script = "echo ready; until [ -e go ]; do sleep 0.05; done"
+    job = run.start(["sh", "-c", script], prefix=["nohup"]).await_output("ready")
+    os.killpg(job.process.pid, signal.SIGHUP)
+    (tmp_path / "go").touch()
+    assert (job.wait().status, job.causes) == (0, ["none"])
+
+
+def test_a_daemon_that_ignores_sigterm_does_not_survive_the_attempt(run):
+    done = run(STUBBORN)
+    assert (done.status, done.alive()) == (0, [])
+
+
+@pytest.mark.parametrize("sender", ["process", "group"])
+def test_nothing_survives_a_sigkill_of_the_supervisor(run, verdict_of, tmp_path, sender):
+    job = run.start(STUBBORN, env={"STAY": 1}).await_output("ready")
+    assert "still running" in verdict_of("why", tmp_path / "run")["summary"]
+    SENDERS[sender](job, signal.SIGKILL)
+    job.wait()
+    wait_for(lambda: not job.alive(), 20)
+    assert "supervisor was killed" in verdict_of("why", tmp_path / "run")["summary"]
+
+
+def test_nothing_survives_a_sigkill_of_the_keeper(run):
+    job = run.start(STUBBORN, env={"STAY": 1}).await_output("ready")
+    (keeper,) = (p for p in job.alive() if Path(f"/proc/{p}/comm").read_text() == "ff-keeper\n")
+    os.kill(keeper, signal.SIGKILL)
+    assert (job.wait().status, job.alive()) == (137, [])
+
+
+def test_being_suspended_is_no_hang(run, tmp_path):
+    script = "until [ -e go ]; do echo ready; sleep 0.1; done"
+    job = run.start(["sh", "-c", script], "--hang-timeout", 3).await_output("ready")
+    os.killpg(job.process.pid, signal.SIGSTOP)
+    time.sleep(3.5)
+    os.killpg(job.process.pid, signal.SIGCONT)
+    job.await_output("ready", job.out.count("ready") + 5)
+    (tmp_path / "go").touch()
+    assert job.wait().causes == ["none"]
