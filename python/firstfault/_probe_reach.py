@@ -40,7 +40,7 @@ def _answer(server: socket.socket, rank: int) -> None:
 
 
 def listen(backend: str, rank: int) -> dict[str, Any]:
-    """Start to answer on a free port. Return the endpoint, with what `doctor` finds on this host."""
+    """Start to answer on a free port. Return the endpoint, with what `doctor` finds here."""
     record = doctor().to_dict()
     address = record["node"]["facts"].get("address") if backend == "nccl" else _gloo_address()
     endpoint = {"address": address, "port": None, "findings": record["findings"]}

@@ -21,7 +21,14 @@ _SHOWN = 8
 
 
 def _finding(cause: str, summary: str, *advice: str, **more: Any) -> _Record:
-    return {"cause": cause, "rule": "probe", "summary": summary, "text": summary, "advice": advice, **more}
+    return {
+        "cause": cause,
+        "rule": "probe",
+        "summary": summary,
+        "text": summary,
+        "advice": advice,
+        **more,
+    }
 
 
 def _some(items: Sequence[object]) -> str:
@@ -66,9 +73,13 @@ def _unreachable(backend: str, host_of: dict[int, str], reach: dict[int, _Record
     # One host is at fault only if it alone has a part in every failure.
     common = set.intersection(*({a, b} for a, b, _ in failures))
     culprit = host_of[common.pop()] if len(common) == 1 else None
-    firewall = "Open all TCP ports between the nodes: collectives do not keep to the rendezvous port."
+    firewall = (
+        "Open all TCP ports between the nodes: collectives do not keep to the rendezvous port."
+    )
     # A firewall drops or refuses. Where there is no route, the address is of the wrong network.
-    misrouted = all(why in ("Network is unreachable", "another host answers") for *_, why in failures)
+    misrouted = all(
+        why in ("Network is unreachable", "another host answers") for *_, why in failures
+    )
     cause, advice = ("net.interface", [fix]) if misrouted else ("net.unreachable", [firewall, fix])
     return [_finding(cause, _some(pairs) + ".", *advice, host=culprit)]
 
@@ -80,16 +91,25 @@ def _errors(host_of: dict[int, str], outcomes: dict[int, _Record]) -> list[_Reco
         summary = f"No result came from {_ranks(gone)}."
         place = {"rank": gone[0], "host": host_of[gone[0]], "strength": "generic"}
         findings.append(_finding("collective.peer-lost", summary, **place))
-    seen = set()
+    seen: set[str] = set()
     for rank, outcome in outcomes.items():
         if "error" not in outcome or outcome["error"] in seen or len(seen) == _SHOWN:
             continue
         seen.add(outcome["error"])
         headline = outcome["error"].partition("\n")[0]
-        record = _finding("collective.timeout", f"Rank {rank} failed {outcome['stage']}: {headline}", role="symptom")
+        record = _finding(
+            "collective.timeout",
+            f"Rank {rank} failed {outcome['stage']}: {headline}",
+            role="symptom",
+        )
         if not outcome.get("hung"):
             known = firstfault.classify(outcome["error"]).findings[:1]
-            record = {**record, **(known[0] if known else {"cause": "unknown"}), "file": None, "line": None}
+            record = {
+                **record,
+                **(known[0] if known else {"cause": "unknown"}),
+                "file": None,
+                "line": None,
+            }
         findings.append({**record, "rank": rank, "host": host_of[rank]})
     return findings
 
@@ -107,15 +127,28 @@ def _wrong_sums(host_of: dict[int, str], outcomes: dict[int, _Record]) -> list[_
 def _slow_ranks(host_of: dict[int, str], outcomes: dict[int, _Record]) -> list[_Record]:
     findings = []
     for key, activity, advice in (
-        ("compute", "multiply matrices", "Look for other work or throttling there: `top`, `firstfault monitor --once`."),
-        ("link", "exchange data", "Check that host's link: `ethtool`, `ibstat`, `nvidia-smi topo -m`."),
+        (
+            "compute",
+            "multiply matrices",
+            "Look for other work or throttling there: `top`, `firstfault monitor --once`.",
+        ),
+        (
+            "link",
+            "exchange data",
+            "Check that host's link: `ethtool`, `ibstat`, `nvidia-smi topo -m`.",
+        ),
     ):
         times = {rank: outcome[key] for rank, outcome in outcomes.items() if outcome.get(key)}
         usual = statistics.median_low(times.values()) if times else 0
         for rank in sorted(times, key=times.__getitem__, reverse=True)[:_SHOWN]:
             if times[rank] > _SLOW_FACTOR * usual:
-                summary = f"Rank {rank} is slow: it takes {times[rank] / usual:.1f} times as long as the others to {activity}."
-                findings.append(_finding("none", summary, advice, role="warning", rank=rank, host=host_of[rank]))
+                summary = (
+                    f"Rank {rank} is slow: it takes {times[rank] / usual:.1f} times as long as "
+                    f"the others to {activity}."
+                )
+                findings.append(
+                    _finding("none", summary, advice, role="warning", rank=rank, host=host_of[rank])
+                )
     return findings
 
 
@@ -141,7 +174,13 @@ def _describe_success(backend: str, hosts: int, outcomes: dict[int, _Record]) ->
     )
 
 
-def judge(backend: str, size: int, hosts: list[_Record], outcomes: dict[int, _Record], reach: dict[int, _Record]) -> tuple[str, str]:
+def judge(
+    backend: str,
+    size: int,
+    hosts: list[_Record],
+    outcomes: dict[int, _Record],
+    reach: dict[int, _Record],
+) -> tuple[str, str]:
     """Return the verdict as the pair (JSON, report)."""
     host_of = {rank: host["name"] for host in hosts for rank in host["ranks"]}
     absent = [rank for rank in range(size) if rank not in host_of]
@@ -161,7 +200,8 @@ def judge_lost_store(rank: int, master: tuple[str, int], error: Exception) -> Ve
     """Return the verdict of a rank that cannot talk to the others at all."""
     host, reason = socket.gethostname(), str(error).partition("\n")[0]
     taken = "address already in use" in reason.lower()
-    summary = f"{host} cannot {'listen at' if taken else 'reach'} the rendezvous at {master[0]}:{master[1]}."
+    verb = "serve" if taken else "reach"
+    summary = f"{host} cannot {verb} the rendezvous at {master[0]}:{master[1]}."
     cause = "config.port-in-use" if taken else "net.unreachable"
     record = _finding(cause, summary, text=reason, rank=rank, host=host, uncertain=not taken)
     return Verdict._from_core(_core.judge_findings(json.dumps([record]), ""))

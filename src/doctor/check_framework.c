@@ -28,7 +28,8 @@ void check_framework(const node_survey *node, check *out)
     }
     check_saw(out, "in %s (%s)", found->python, found->python_version);
     if (*found->framework != '\0' && *found->cuda == '\0' && node->visible != 0) {
-        check_find(out, GRADE_WARNING, CAUSE_COMPAT_LIBRARY,
+        /* A job in another framework may have it only to load data. */
+        check_find(out, node->job.torchrun ? GRADE_WARNING : GRADE_HINT, CAUSE_COMPAT_LIBRARY,
                    "%s %s in %s was built without CUDA, so it cannot use the GPUs.",
                    found->framework, found->version, found->python);
         check_fix(out, "Unless the job is meant for the CPU, install %s.",

@@ -2,6 +2,7 @@ import os
 import re
 
 import pytest
+
 from doctor.hosts import Host
 from doctor.installs import Install
 

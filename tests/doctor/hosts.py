@@ -84,7 +84,9 @@ class Host:
     def add_interface(self, name, *addresses, up=True):
         """Add one that leads nowhere."""
         peer = f"p-{name}"
-        self.sh(f"ip link add {name} type veth peer name {peer}; ip link set {peer} addrgenmode none up")
+        self.sh(
+            f"ip link add {name} type veth peer name {peer}; ip link set {peer} addrgenmode none up"
+        )
         self._configure(name, addresses, up)
 
     def connect(self, other, address, other_address, name="eth0"):

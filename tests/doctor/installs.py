@@ -53,9 +53,11 @@ class Install:
         self.write(
             "torch/version.py",
             "from typing import Optional\n\n__all__ = ['__version__', 'debug', 'cuda', 'hip']\n"
-            f"__version__ = {version!r}\ncuda: Optional[str] = {cuda!r}\nhip: Optional[str] = None\n",
+            f"__version__ = {version!r}\ncuda: Optional[str] = {cuda!r}\nhip = None\n",
         )
-        requirements = "".join(f'Requires-Dist: {pin}; platform_system == "Linux"\n' for pin in pins)
+        requirements = "".join(
+            f'Requires-Dist: {pin}; platform_system == "Linux"\n' for pin in pins
+        )
         self.write(f"torch-{version}.dist-info/METADATA", f"Name: torch\n{requirements}")
         return self
 
@@ -73,6 +75,6 @@ class Install:
         self.write(f"tensorflow-{version}.dist-info/METADATA", "Name: tensorflow\n")
         self.write(
             "tensorflow/python/platform/build_info.py",
-            f"import collections\n\nbuild_info = collections.OrderedDict({list(build.items())!r})\n",
+            f"import collections\nbuild_info = collections.OrderedDict({list(build.items())!r})\n",
         )
         return self

@@ -9,11 +9,11 @@ import sys
 import threading
 
 import pytest
+
+import firstfault
 from doctor.installs import NEW_NCCL, OLD_NCCL, nccl_folder
 from doctor.reading import check, only
 from gpu.fake_nvml import FakeNvml
-
-import firstfault
 
 
 def test_a_healthy_node_has_no_fault(doctor, tmp_path):
@@ -80,7 +80,9 @@ def test_it_sends_nothing_and_never_listens(host, tmp_path):
     host.add_interface("eth0", "10.1.0.1/24")
     job = {"MASTER_ADDR": "10.1.0.2", "MASTER_PORT": 29500, "RANK": 0, "WORLD_SIZE": 2}
     trace = tmp_path / "trace"
-    host.run("strace", "-f", "-yy", "-e", "trace=network", "-o", trace, "firstfault", "doctor", env=job)
+    host.run(
+        "strace", "-f", "-yy", "-e", "trace=network", "-o", trace, "firstfault", "doctor", env=job
+    )
     calls = [line for line in trace.read_text().splitlines() if "<TCP" in line or "<UDP" in line]
     assert any("bind(" in call and "29500" in call for call in calls)
     assert not [call for call in calls if "listen(" in call or " send" in call]
@@ -98,7 +100,9 @@ def test_an_ordinary_user_can_run_it(host, program):
 def test_python_gets_the_same_verdict_among_busy_threads(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "two")
     verdicts = []
-    threads = [threading.Thread(target=lambda: verdicts.append(firstfault.doctor())) for _ in range(4)]
+    threads = [
+        threading.Thread(target=lambda: verdicts.append(firstfault.doctor())) for _ in range(4)
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from doctor.reading import check, findings, only
 from gpu.fake_nvml import GIB, MIG, VERSION_MISMATCH, FakeNvml, mig_uuid, uuid
 
@@ -26,13 +27,19 @@ def driver(tmp_path):
         ({VISIBLE: "1,1"}, "config.duplicate-gpu", "names GPU 1 twice"),
         ({VISIBLE: "0,1", "LOCAL_RANK": 2}, "config.device-ordinal", "LOCAL_RANK is 2"),
         ({"LOCAL_WORLD_SIZE": 8}, "config.device-ordinal", "sees only 4 GPUs"),
-        ({"OMPI_COMM_WORLD_RANK": 5, "OMPI_COMM_WORLD_LOCAL_RANK": 5}, "config.device-ordinal", "LOCAL_RANK is 5"),
+        (
+            {"OMPI_COMM_WORLD_RANK": 5, "OMPI_COMM_WORLD_LOCAL_RANK": 5},
+            "config.device-ordinal",
+            "LOCAL_RANK is 5",
+        ),
     ],
 )
 def test_visible_devices(doctor, driver, settings, cause, said):
     verdict = doctor("--quick", **{**driver.env, **settings})
     assert verdict["cause"] == (cause or "none")
-    assert said in only(verdict, "devices")["summary"] if cause else not findings(verdict, "devices")
+    assert (
+        said in only(verdict, "devices")["summary"] if cause else not findings(verdict, "devices")
+    )
 
 
 @pytest.mark.parametrize(("visible", "said"), [("", "hides every GPU"), ("0-3", "the one GPU 0")])
@@ -44,7 +51,10 @@ def test_a_list_that_may_be_meant_is_a_warning(doctor, driver, visible, said):
 
 def test_ranks_per_node_come_from_the_command(doctor, driver):
     assert doctor("torchrun", "--nproc-per-node", 4, "t.py", **driver.env)["cause"] == "none"
-    assert "--nproc-per-node is 8" in doctor("torchrun", "--nproc_per_node=8", "t.py", **driver.env)["summary"]
+    assert (
+        "--nproc-per-node is 8"
+        in doctor("torchrun", "--nproc_per_node=8", "t.py", **driver.env)["summary"]
+    )
     assert doctor("srun", "torchrun", "--nproc_per_node=8", "t.py", **driver.env)["cause"] == "none"
 
 
@@ -52,7 +62,10 @@ def test_the_list_is_checked_without_a_gpu_too(doctor, driver):
     driver.set(count=0)
     assert doctor(**{**driver.env, VISIBLE: "0,1"})["cause"] == "none"
     assert doctor(**{**driver.env, VISIBLE: "0,0"})["cause"] == "config.duplicate-gpu"
-    assert doctor(**{**driver.env, VISIBLE: "0,1", "LOCAL_RANK": 3})["cause"] == "config.device-ordinal"
+    assert (
+        doctor(**{**driver.env, VISIBLE: "0,1", "LOCAL_RANK": 3})["cause"]
+        == "config.device-ordinal"
+    )
 
 
 def test_mig_instances(doctor, tmp_path):

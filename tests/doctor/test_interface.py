@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+
 from doctor.installs import nccl_folder
 from doctor.reading import findings, only, words
 
@@ -25,7 +26,23 @@ for settings in json.loads(sys.argv[2]):
     os.wait()
 """
 
-LISTS = ["eth", "eth1", "=eth1", "=eth", "eth1,docker", "^eth", "^lo,docker", "^=lo,eth10", "lo", "e", "", "ens5", "eth1:7", ",", "nosuch0"]
+LISTS = [
+    "eth",
+    "eth1",
+    "=eth1",
+    "=eth",
+    "eth1,docker",
+    "^eth",
+    "^lo,docker",
+    "^=lo,eth10",
+    "lo",
+    "e",
+    "",
+    "ens5",
+    "eth1:7",
+    ",",
+    "nosuch0",
+]
 CASES = [{}, {"NCCL_SOCKET_FAMILY": "AF_INET6"}, {"NCCL_SOCKET_FAMILY": "AF_INET"}]
 CASES += [{"NCCL_SOCKET_IFNAME": each} for each in LISTS]
 
@@ -51,9 +68,18 @@ def test_the_choice_is_the_real_librarys(host, install, release, layout):
     for name, *addresses in LAYOUTS[layout]:
         host.add_interface(name, *addresses, up=name != "ens5")
     host.wait_for_links()
-    asked = host.run(sys.executable, "-c", ASK_NCCL, nccl_folder(release) / "libnccl.so.2", json.dumps(CASES))
-    ours = [host.doctor("--quick", "--python", install.python, **case)["node"]["facts"].get("address", "none") for case in CASES]
-    assert list(zip(CASES, ours, strict=True)) == list(zip(CASES, asked.stdout.split(), strict=True))
+    asked = host.run(
+        sys.executable, "-c", ASK_NCCL, nccl_folder(release) / "libnccl.so.2", json.dumps(CASES)
+    )
+    ours = [
+        host.doctor("--quick", "--python", install.python, **case)["node"]["facts"].get(
+            "address", "none"
+        )
+        for case in CASES
+    ]
+    assert list(zip(CASES, ours, strict=True)) == list(
+        zip(CASES, asked.stdout.split(), strict=True)
+    )
 
 
 def test_nccl_comm_id_decides_before_the_list(host):
@@ -94,6 +120,9 @@ def test_a_wrong_interface_is_named_with_the_right_one(second_of_two, settings, 
 
 
 def test_the_right_interface_passes_and_one_node_may_use_any(second_of_two):
-    assert findings(second_of_two.doctor(**SEVERAL, RANK=1, NCCL_SOCKET_IFNAME="eth0"), "interface") == []
+    assert (
+        findings(second_of_two.doctor(**SEVERAL, RANK=1, NCCL_SOCKET_IFNAME="eth0"), "interface")
+        == []
+    )
     assert findings(second_of_two.doctor(WORLD_SIZE=1, NCCL_SOCKET_IFNAME="lo"), "interface") == []
     assert second_of_two.doctor()["cause"] == "none"

@@ -4,6 +4,7 @@ import copy
 import json
 
 import pytest
+
 from doctor.installs import NEW_NCCL, OLD_NCCL, nccl_folder
 from gpu.fake_nvml import H100, FakeNvml
 
@@ -19,7 +20,9 @@ def examine(cli, nodes):
 
     def run(*environments, args=()):
         for number, env in enumerate(environments):
-            done = cli("doctor", "--dir", nodes, *args, env={**env, "SLURMD_NODENAME": f"node-{number}"})
+            done = cli(
+                "doctor", "--dir", nodes, *args, env={**env, "SLURMD_NODENAME": f"node-{number}"}
+            )
             assert done.returncode in (0, 1), done.stderr
 
     return run
@@ -32,7 +35,11 @@ def test_each_host_leaves_a_record_and_the_odd_one_is_named(new_host, nodes, ins
         new_host(name).doctor("--dir", nodes, "--python", install.python, LD_LIBRARY_PATH=path)
     assert sorted(path.name for path in nodes.iterdir()) == [f"node-{x}.doctor.json" for x in "abc"]
     verdict = verdict_of("why", nodes)
-    assert (verdict["cause"], verdict["host"], verdict["confidence"]) == ("compat.library", "node-b", "high")
+    assert (verdict["cause"], verdict["host"], verdict["confidence"]) == (
+        "compat.library",
+        "node-b",
+        "high",
+    )
     assert f"{OLD_NCCL} there, and {NEW_NCCL} on 2 other nodes" in verdict["summary"]
 
 
@@ -56,7 +63,9 @@ def test_nodes_that_agree_have_no_fault(examine, nodes, verdict_of):
         (8, {"remap_failed": 1}, {}, "gpu.ecc", ""),
     ],
 )
-def test_the_node_that_differs_is_named(examine, nodes, verdict_of, tmp_path, gpus, profile, settings, cause, said):
+def test_the_node_that_differs_is_named(
+    examine, nodes, verdict_of, tmp_path, gpus, profile, settings, cause, said
+):
     usual = {**FakeNvml(tmp_path, gpus=8).env, "NCCL_CROSS_NIC": 1}
     odd = {**usual, **FakeNvml(tmp_path, gpus, {**H100, **profile}).env, **settings}
     examine(usual, usual, odd, usual)
@@ -65,7 +74,10 @@ def test_the_node_that_differs_is_named(examine, nodes, verdict_of, tmp_path, gp
     assert said in verdict["summary"]
 
 
-@pytest.mark.parametrize(("version", "cuda", "said"), [("2.6.0", "12.4", "PyTorch 2.6.0"), ("2.5.1", "12.1", "CUDA build is 12.1")])
+@pytest.mark.parametrize(
+    ("version", "cuda", "said"),
+    [("2.6.0", "12.4", "PyTorch 2.6.0"), ("2.5.1", "12.1", "CUDA build is 12.1")],
+)
 def test_a_node_with_another_build(examine, nodes, verdict_of, install, version, cuda, said):
     examine({}, {}, {}, args=["--python", install.add_torch("2.5.1").python])
     examine({}, args=["--python", install.add_torch(version, cuda).python])
@@ -89,9 +101,13 @@ def test_what_could_not_be_read_is_no_difference(examine, nodes, verdict_of):
 
 def test_one_rank_on_every_node_and_a_node_that_is_missing(examine, nodes, verdict_of):
     examine(*[{"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 1025, "WORLD_SIZE": 3, "RANK": 1}] * 2)
-    assert "RANK is 1 on more than one node: node-0 and node-1" in verdict_of("why", nodes)["summary"]
+    assert (
+        "RANK is 1 on more than one node: node-0 and node-1" in verdict_of("why", nodes)["summary"]
+    )
     examine(*[{"SLURM_NNODES": 3}] * 2)
-    assert any("3 nodes, but only 2" in item["summary"] for item in verdict_of("why", nodes)["findings"])
+    assert any(
+        "3 nodes, but only 2" in item["summary"] for item in verdict_of("why", nodes)["findings"]
+    )
 
 
 def test_a_thousand_nodes_fold_into_a_few_findings(examine, nodes, verdict_of):

@@ -18,11 +18,20 @@ def probe(hosts, timeout, interfaces=None, launcher=True):
     started = []
     for number, host in enumerate(hosts):
         env = {"GLOO_SOCKET_IFNAME": (interfaces or {}).get(host.name, "eth0")}
-        command = torchrun("--nnodes", len(hosts), "--node-rank", number, "--master-addr", "10.1.0.1")
+        command = torchrun(
+            "--nnodes", len(hosts), "--node-rank", number, "--master-addr", "10.1.0.1"
+        )
         if not launcher:
             command = [sys.executable]
-            env |= {"RANK": number, "WORLD_SIZE": len(hosts), "MASTER_ADDR": "10.1.0.1", "MASTER_PORT": 29500}
-        started.append(host.start(*command, *PROBE, "--backend", "gloo", "--timeout", timeout, env=env))
+            env |= {
+                "RANK": number,
+                "WORLD_SIZE": len(hosts),
+                "MASTER_ADDR": "10.1.0.1",
+                "MASTER_PORT": 29500,
+            }
+        started.append(
+            host.start(*command, *PROBE, "--backend", "gloo", "--timeout", timeout, env=env)
+        )
     ends = [host.finish(process) for host, process in zip(hosts, started, strict=True)]
     assert ends[0].stdout, ends[0].stderr
     return json.loads(ends[0].stdout.splitlines()[-1]), ends
@@ -65,7 +74,7 @@ def test_a_firewall_that_passes_only_the_rendezvous(pair):
 )
 def test_a_wrong_interface(pair, interface, said):
     first, second = pair
-    # Gloo connects one way, and either way may be the one, so neither host may offer a good address.
+    # Gloo connects in only one of the two directions, so both hosts must offer a bad address.
     first.add_interface("docker0", "172.18.0.1/16")
     second.add_interface("docker0", "172.17.0.1/16")
     verdict, _ = probe(pair, 10, {"node-a": interface, "node-b": interface}, launcher=False)
@@ -89,7 +98,15 @@ def test_wrong_sums_and_a_slow_rank_are_noticed(host, tmp_path):
         "    torch.Tensor.__matmul__ = lambda a, b: (time.sleep(0.06), matmul(a, b))\n"
         "runpy.run_module('firstfault.probe', run_name='__main__')\n"
     )
-    done = host.run(*torchrun("--nproc-per-node", 2, "--master-port", 29500), script, *PROBE[2:], "--backend", "gloo", "--timeout", 120)
+    done = host.run(
+        *torchrun("--nproc-per-node", 2, "--master-port", 29500),
+        script,
+        *PROBE[2:],
+        "--backend",
+        "gloo",
+        "--timeout",
+        120,
+    )
     verdict = json.loads(done.stdout.splitlines()[-1])
     assert verdict["summary"] == "The all-reduce gave 3 wrong sums on rank 1."
     assert [item["rank"] for item in verdict["findings"] if "is slow" in item["summary"]] == [1]
@@ -100,12 +117,17 @@ def test_a_host_with_a_slow_link_is_named(new_host):
     hosts, switch = [new_host(f"node-{x}") for x in "abc"], new_host("switch")
     switch.sh("ip link add bridge type bridge; ip link set bridge up")
     for number, host in enumerate(hosts, 1):
-        host.sh(f"ip link add eth0 type veth peer name port{number} netns {switch.holder.pid}; ip addr add 10.1.0.{number}/24 dev eth0; ip link set eth0 up")
+        host.sh(
+            f"ip link add eth0 type veth peer name port{number} netns {switch.holder.pid}; "
+            f"ip addr add 10.1.0.{number}/24 dev eth0; ip link set eth0 up"
+        )
         switch.sh(f"ip link set port{number} master bridge up")
     hosts[2].sh("tc qdisc add dev eth0 root tbf rate 20mbit burst 32k latency 400ms")
     verdict, _ = probe(hosts, timeout=120, launcher=False)
     assert verdict["cause"] == "none"
-    assert [item["host"] for item in verdict["findings"] if "exchange data" in item["summary"]] == ["node-c"]
+    assert [item["host"] for item in verdict["findings"] if "exchange data" in item["summary"]] == [
+        "node-c"
+    ]
 
 
 def test_without_a_launcher_it_says_how_to_start_it(host):

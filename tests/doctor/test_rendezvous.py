@@ -5,6 +5,7 @@ import socket
 import sys
 
 import pytest
+
 from doctor.reading import check, findings, only, words
 
 LOCAL = "MASTER_ADDR=127.0.0.1 MASTER_PORT=29500"
@@ -86,7 +87,10 @@ def test_a_name_that_does_not_resolve(host):
 
 
 def test_a_name_server_that_never_answers(host):
-    script = "import socket, time; s = socket.socket(type=2); s.bind(('127.0.0.1', 53)); print(); time.sleep(600)"
+    script = (
+        "import socket, time; s = socket.socket(type=socket.SOCK_DGRAM); "
+        "s.bind(('127.0.0.1', 53)); print(); time.sleep(600)"
+    )
     host.start(sys.executable, "-u", "-c", script).stdout.readline()
     verdict = host.doctor("--quick", MASTER_ADDR="node-b")
     assert "did not resolve within" in only(verdict, "address")["summary"]
@@ -110,7 +114,9 @@ def test_an_address_with_no_route(host):
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1"])
 def test_a_taken_port_is_a_fault_only_on_rank_0(doctor, address):
     try:
-        taken = socket.create_server((address, 0), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+        taken = socket.create_server(
+            (address, 0), family=socket.AF_INET6 if ":" in address else socket.AF_INET
+        )
     except OSError:
         pytest.skip(f"needs {address}")
     with taken:

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from doctor.reading import check, findings, only, words
 
 MIB = 2**20
@@ -41,7 +42,10 @@ def test_a_full_disk(host, options, fill, role, said):
 
 
 def test_a_file_system_that_never_answers(host):
-    script = "exec 3<>/dev/fuse; mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 none /mnt && echo mounted && exec sleep 600"
+    script = (
+        "exec 3<>/dev/fuse; mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 none /mnt"
+        " && echo mounted && exec sleep 600"
+    )
     if not host.start("sh", "-c", script).stdout.readline():
         pytest.skip("needs FUSE")
     verdict = host.doctor("--quick", TMPDIR="/mnt")
@@ -81,7 +85,9 @@ def own_cgroup(controller):
         ("", "memory.max", "memory.current", "inactive_file"),
     ],
 )
-def test_memory_is_measured_against_the_cgroup_without_its_cache(host, controller, limit, used, cache):
+def test_memory_is_measured_against_the_cgroup_without_its_cache(
+    host, controller, limit, used, cache
+):
     group, top = own_cgroup(controller), Path(controller)
     files = {group / limit: "max", top / limit: 2048 * MIB, top / used: 1900 * MIB}
     folder = host.cover("/sys/fs/cgroup", {**files, top / "memory.stat": f"{cache} {1500 * MIB}"})
@@ -103,7 +109,10 @@ def rdma_host(host):
         "infiniband/mlx5_1/ports/1/phys_state": "2: Polling",
     }
     host.cover("/sys/class", ports)
-    host.sh("mount -t tmpfs tmpfs /mnt; mount --rbind /dev /mnt; mount -t tmpfs tmpfs /dev; ln -s /mnt/* /dev; mkdir -p /dev/infiniband")
+    host.sh(
+        "mount -t tmpfs tmpfs /mnt; mount --rbind /dev /mnt; mount -t tmpfs tmpfs /dev; "
+        "ln -s /mnt/* /dev; mkdir -p /dev/infiniband"
+    )
     return host
 
 
@@ -126,7 +135,9 @@ def test_rdma_ports(rdma_host, settings, role, said):
 
 def test_rdma_needs_more_locked_memory_than_the_default(rdma_host):
     done = rdma_host.run("bash", "-c", "ulimit -S -l 8192; exec firstfault doctor --json")
-    (item,) = (each for each in json.loads(done.stdout)["findings"] if each["cause"] == "net.memlock")
+    (item,) = (
+        each for each in json.loads(done.stdout)["findings"] if each["cause"] == "net.memlock"
+    )
     assert item["precondition"]
 
 
@@ -152,7 +163,13 @@ def test_acs_and_the_iommu(host, config, iommu, state, said):
     gpus = [f"pci0000:00/0000:00:01.0/0000:0{bus}:00.0" for bus in (1, 2)]
     each = {"vendor": "0x10de", "class": "0x030200", "iommu_group/type": iommu}
     files = {f"{gpu}/{name}": text for gpu in gpus for name, text in each.items()}
-    folder = host.cover("/sys/bus", {f"pci/{name}": text for name, text in {**files, "pci0000:00/0000:00:01.0/config": config}.items()})
+    folder = host.cover(
+        "/sys/bus",
+        {
+            f"pci/{name}": text
+            for name, text in {**files, "pci0000:00/0000:00:01.0/config": config}.items()
+        },
+    )
     (folder / "pci/devices").mkdir()
     for gpu in gpus:
         (folder / "pci/devices" / os.path.basename(gpu)).symlink_to(f"../{gpu}")
@@ -174,5 +191,7 @@ def test_recent_hardware_xids_and_oom_kills_warn(host):
     host.replace("/dev/kmsg", "".join(f"4,{i},{now},-;{line}\n" for i, line in enumerate(lines)))
     verdict = host.doctor()
     assert verdict["cause"] == "none"
-    found = [(item["cause"], item["count"], item["text"]) for item in findings(verdict, "kernel-log")]
+    found = [
+        (item["cause"], item["count"], item["text"]) for item in findings(verdict, "kernel-log")
+    ]
     assert found == [("gpu.lost", 2, lines[1]), ("host.oom", 1, lines[3])]

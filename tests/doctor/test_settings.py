@@ -1,6 +1,7 @@
 """NCCL_* and TORCH_NCCL_* settings, in the environment and in nccl.conf."""
 
 import pytest
+
 from doctor.installs import compile_library
 from doctor.reading import findings, only, words
 
@@ -32,7 +33,10 @@ from doctor.reading import findings, only, words
     ],
 )
 def test_a_mistake_is_a_warning_with_its_fix(doctor, install, name, value, said):
-    item = only(doctor("--quick", "--python", install.add_torch(cuda=None).python, **{name: value}), "settings")
+    item = only(
+        doctor("--quick", "--python", install.add_torch(cuda=None).python, **{name: value}),
+        "settings",
+    )
     assert item["role"] == "warning"
     assert name in item["summary"]
     assert said in words(item)
@@ -61,7 +65,9 @@ def test_every_current_name_of_the_table_passes(doctor, root):
     lines = (root / "rules/doctor/settings.tsv").read_text().splitlines()
     rows = [line.split("\t") for line in lines if not line.startswith("#")]
     assert {len(row) for row in rows} == {7}
-    usable = [row for row in rows if row[1] in ("number", "integer", "switch") and row[4] == row[6] == "-"]
+    usable = [
+        row for row in rows if row[1] in ("number", "integer", "switch") and row[4] == row[6] == "-"
+    ]
     assert len(usable) > 200
     assert findings(doctor(**{row[0]: "1" for row in usable}), "settings") == []
 
@@ -81,7 +87,9 @@ def test_a_name_that_only_the_jobs_nccl_knows_passes(doctor, install):
 
 def test_a_value_that_the_jobs_nccl_refuses_is_a_fault(doctor, install):
     install.add_torch().add_nccl("new")
-    assert only(doctor("--python", install.python, NCCL_PROTO="LL256"), "settings")["role"] == "cause"
+    assert (
+        only(doctor("--python", install.python, NCCL_PROTO="LL256"), "settings")["role"] == "cause"
+    )
 
 
 @pytest.mark.parametrize(

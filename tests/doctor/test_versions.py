@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from doctor.installs import NEW_NCCL, OLD_NCCL, compile_library, nccl_folder
 from doctor.reading import check, findings, only, words
 from gpu.fake_nvml import H100, FakeNvml
@@ -28,11 +29,16 @@ def loaded_nccl(python, binary, env):
         (True, "LD_PRELOAD", True),
     ],
 )
-def test_one_nccl_wheel_shadows_another_exactly_when_the_loader_lets_it(doctor, install, tmp_path, rpath, variable, shadowed):
+def test_one_nccl_wheel_shadows_another_exactly_when_the_loader_lets_it(
+    doctor, install, tmp_path, rpath, variable, shadowed
+):
     install.add_torch().add_nccl("new")
     binary = install.add_torch_binary(needs=[nccl_folder("new") / "libnccl.so.2"], rpath=rpath)
     (tmp_path / "libnccl.so.2").write_bytes(b"\x7fELF\x01\x01\x01" + bytes(1000))  # for 32 bits
-    old = {"LD_LIBRARY_PATH": f"{tmp_path}:{nccl_folder('old')}", "LD_PRELOAD": f"{nccl_folder('old')}/libnccl.so.2"}
+    old = {
+        "LD_LIBRARY_PATH": f"{tmp_path}:{nccl_folder('old')}",
+        "LD_PRELOAD": f"{nccl_folder('old')}/libnccl.so.2",
+    }
     env = {variable: old[variable]} if variable else {}
     verdict = doctor("--python", install.python, **env)
     assert verdict["node"]["facts"]["nccl"] == loaded_nccl(install.python, binary, env)
@@ -48,7 +54,9 @@ def test_one_nccl_wheel_shadows_another_exactly_when_the_loader_lets_it(doctor, 
 
 def test_a_shadow_that_lacks_a_symbol_is_a_fault(doctor, install):
     install.add_torch().add_nccl("new")
-    binary = install.add_torch_binary(needs=[nccl_folder("new") / "libnccl.so.2"], calls="ncclCommShrink")
+    binary = install.add_torch_binary(
+        needs=[nccl_folder("new") / "libnccl.so.2"], calls="ncclCommShrink"
+    )
     env = {"LD_LIBRARY_PATH": str(nccl_folder("old"))}
     with pytest.raises(subprocess.CalledProcessError):
         loaded_nccl(install.python, binary, env)
@@ -59,7 +67,10 @@ def test_a_shadow_that_lacks_a_symbol_is_a_fault(doctor, install):
 
 def test_the_loaders_cache_is_read_as_ldconfig_writes_it(host, install, tmp_path):
     binary = install.add_torch().add_torch_binary(needs=[nccl_folder("old") / "libnccl.so.2"])
-    host.sh(f"ldconfig -X -i -f /dev/null -C {tmp_path}/cache {nccl_folder('old')} 2>/dev/null; mount --bind {tmp_path}/cache /etc/ld.so.cache")
+    host.sh(
+        f"ldconfig -X -i -f /dev/null -C {tmp_path}/cache {nccl_folder('old')} 2>/dev/null; "
+        f"mount --bind {tmp_path}/cache /etc/ld.so.cache"
+    )
     verdict = host.doctor("--python", install.python)
     assert f"NCCL {OLD_NCCL} (ld.so.cache)" in check(verdict, "libraries")["seen"]
     script = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).version())"
@@ -101,7 +112,9 @@ def test_an_older_cudnn_on_the_path_and_a_missing_one(doctor, install, tmp_path)
 def test_the_driver_against_the_build(doctor, install, tmp_path, cuda, driver, role, said):
     env = FakeNvml(tmp_path, profile={**H100, "driver_version": driver}).env
     found = findings(doctor("--python", install.add_torch(cuda=cuda).python, **env), "driver")
-    assert [(item["cause"], item["role"]) for item in found] == ([("compat.driver", role)] if role else [])
+    assert [(item["cause"], item["role"]) for item in found] == (
+        [("compat.driver", role)] if role else []
+    )
     assert all(said in words(item) for item in found)
 
 
@@ -133,16 +146,26 @@ def test_the_libcuda_that_the_loader_picks(doctor, install, tmp_path, name, caus
         ("11.7", [], 89, None),
     ],
 )
-def test_the_gpu_against_the_builds_targets(doctor, install, tmp_path, cuda, targets, capability, role):
+def test_the_gpu_against_the_builds_targets(
+    doctor, install, tmp_path, cuda, targets, capability, role
+):
     install.add_torch(cuda=cuda).add_torch_binary(targets=targets)
     env = FakeNvml(tmp_path, profile={**H100, "capability": capability}).env
     found = findings(doctor("--python", install.python, **env), "architecture")
-    assert [(item["cause"], item["role"]) for item in found] == ([("compat.arch", role)] if role else [])
+    assert [(item["cause"], item["role"]) for item in found] == (
+        [("compat.arch", role)] if role else []
+    )
 
 
 def test_tensorflows_cuda_build_comes_before_a_torch_for_the_cpu(doctor, install, tmp_path):
     targets = ["sm_60", "sm_70", "compute_90"]
-    install.add_torch(cuda=None).add_tensorflow("2.19.0", cuda_compute_capabilities=targets, cuda_version="12.5.1", cudnn_version="9", is_cuda_build=True)
+    install.add_torch(cuda=None).add_tensorflow(
+        "2.19.0",
+        cuda_compute_capabilities=targets,
+        cuda_version="12.5.1",
+        cudnn_version="9",
+        is_cuda_build=True,
+    )
     verdict = doctor("--python", install.python, **FakeNvml(tmp_path).env)
     assert "TensorFlow 2.19.0 for CUDA 12.5.1" in check(verdict, "framework")["seen"]
     assert check(verdict, "architecture")["seen"].endswith(" ".join(targets))
@@ -152,7 +175,10 @@ def test_tensorflows_cuda_build_comes_before_a_torch_for_the_cpu(doctor, install
 def test_a_build_for_the_cpu_beside_gpus_is_a_warning(doctor, install, tmp_path):
     install.add_torch("2.5.1+cpu", cuda=None)
     assert findings(doctor("--python", install.python), "framework") == []
-    assert only(doctor("--python", install.python, **FakeNvml(tmp_path).env), "framework")["role"] == "warning"
+    assert (
+        only(doctor("--python", install.python, **FakeNvml(tmp_path).env), "framework")["role"]
+        == "warning"
+    )
 
 
 def test_the_real_frameworks(doctor):

@@ -13,7 +13,8 @@ static firstfault_status examine(void *context)
     static char *command[] = {"/no/such/job", NULL};
     doctor_report *report = context;
     doctor_report_free(report);
-    return doctor_examine(&(doctor_options){.scope = DOCTOR_QUICK, .command = command}, report, NULL);
+    return doctor_examine(&(doctor_options){.scope = DOCTOR_QUICK, .command = command}, report,
+                          NULL);
 }
 
 static firstfault_status write_record(void *context)
@@ -51,7 +52,8 @@ static void a_fault_before_the_job_settles_only_a_vague_error(void **unused)
         assert_int_equal(doctor_keep_for_later(&report, &findings, NULL), FIRSTFAULT_OK);
         assert_int_equal(finding_list_add(&findings, &error, NULL), FIRSTFAULT_OK);
         assert_int_equal(verdict_decide(&findings, OUTCOME_FAILED, &verdict, NULL), FIRSTFAULT_OK);
-        assert_int_equal(verdict->answer.cause, strength == STRENGTH_VAGUE ? CAUSE_NET_INTERFACE : CAUSE_NCCL_UNSPECIFIED);
+        assert_int_equal(verdict->answer.cause,
+                         strength == STRENGTH_VAGUE ? CAUSE_NET_INTERFACE : CAUSE_NCCL_UNSPECIFIED);
         firstfault_verdict_destroy(verdict);
     }
     doctor_report_free(&report);
@@ -59,11 +61,12 @@ static void a_fault_before_the_job_settles_only_a_vague_error(void **unused)
 
 static int format_record(char text[512], const char *name, const char *fact, const char *value)
 {
-    return snprintf(text, 512,
-                    "{\"schema\": 1, \"findings\": [{\"cause\": \"host.shm\", \"role\": \"warning\"}], "
-                    "\"node\": {\"name\": \"%s\", \"facts\": {\"%s\": \"%s\"}, "
-                    "\"checks\": [{\"name\": \"settings\", \"state\": \"ok\"}]}}",
-                    name, fact, value);
+    return snprintf(
+        text, 512,
+        "{\"schema\": 1, \"findings\": [{\"cause\": \"host.shm\", \"role\": \"warning\"}], "
+        "\"node\": {\"name\": \"%s\", \"facts\": {\"%s\": \"%s\"}, "
+        "\"checks\": [{\"name\": \"settings\", \"state\": \"ok\"}]}}",
+        name, fact, value);
 }
 
 static firstfault_status compare(void *context)

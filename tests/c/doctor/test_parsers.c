@@ -13,8 +13,8 @@ static void versions_compare_by_the_numbers_that_both_have(void **unused)
         const char *left, *right;
         int order;
     } rows[] = {
-        {"2.9.6", "2.10.3", -1},     {"2.28.9", "2.28", 0},   {"535.104.05", "535.54.03", 1},
-        {"2.6.0+cu124", "2.6.0", 0}, {"", "2.28", 0},         {"580", "570.124.06", 1},
+        {"2.9.6", "2.10.3", -1},     {"2.28.9", "2.28", 0}, {"535.104.05", "535.54.03", 1},
+        {"2.6.0+cu124", "2.6.0", 0}, {"", "2.28", 0},       {"580", "570.124.06", 1},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (version_order(rows[i].left, rows[i].right) != rows[i].order)
@@ -53,10 +53,14 @@ static void device_lists_select_as_in_nccl(void **unused)
         int port;
         bool selected;
     } rows[] = {
-        {"eth1", "eth10", -1, true},        {"=eth1", "eth10", -1, false},
-        {"^eth,lo", "lo", -1, false},       {"^=eth1", "eth10", -1, true},
-        {"ib,^eth", "ens5", -1, false},     {"mlx5_0:2", "mlx5_0", 1, false},
-        {"mlx5_0:2,mlx5", "mlx5_0", 1, true}, {"", "any", 1, true},
+        {"eth1", "eth10", -1, true},
+        {"=eth1", "eth10", -1, false},
+        {"^eth,lo", "lo", -1, false},
+        {"^=eth1", "eth10", -1, true},
+        {"ib,^eth", "ens5", -1, false},
+        {"mlx5_0:2", "mlx5_0", 1, false},
+        {"mlx5_0:2,mlx5", "mlx5_0", 1, true},
+        {"", "any", 1, true},
         {"^", "any", 1, false},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -91,7 +95,8 @@ static void pins_are_read_from_metadata(void **unused)
                                 "Requires-Dist: nvidia-cudnn-cu12 (==8.9.2.26) ; x == 'y'\n",
                                 "nvidia-cudnn", pin, sizeof pin);
     assert_string_equal(pin, "nvidia-cudnn-cu12==8.9.2.26");
-    software_pinned_requirement("\nRequires-Dist: nvidia-nccl-cu12>=2.27", "nvidia-nccl", pin, sizeof pin);
+    software_pinned_requirement("\nRequires-Dist: nvidia-nccl-cu12>=2.27", "nvidia-nccl", pin,
+                                sizeof pin);
     assert_string_equal(pin, "");
 }
 
@@ -106,7 +111,7 @@ static void only_a_near_word_is_suggested(void **unused)
     assert_string_equal(search.nearest, "NCCL_DEBUG");
 }
 
-static const char marker[] = "a marker in this program's constants: 42";
+static const char *volatile marker = "a marker in this program's constants: 42";
 
 static firstfault_status read_own_links(void *context)
 {
@@ -127,12 +132,13 @@ static void a_real_program_is_read_and_other_files_are_refused(void **unused)
 {
     (void)unused;
     fail_each_allocation(read_own_links, NULL);
-    char needle[sizeof marker] = "", rest[8];
-    memcpy(needle, marker, sizeof marker - sizeof "42");
+    char needle[64] = "", rest[8];
+    memcpy(needle, marker, strcspn(marker, "4"));
     assert_true(elf_find_text("/proc/self/exe", needle, "4", rest, sizeof rest));
     assert_string_equal(rest, "42");
     elf_links links = {0};
-    assert_int_equal(elf_read_links(scratch_file("cut.so", "\177ELF\2", 5), &links, NULL), FIRSTFAULT_ERR_FORMAT);
+    assert_int_equal(elf_read_links(scratch_file("cut.so", "\177ELF\2", 5), &links, NULL),
+                     FIRSTFAULT_ERR_FORMAT);
     assert_false(elf_is_loadable(scratch_folder()));
 }
 
