@@ -146,8 +146,8 @@ rules:
 
   - id: cuda.out-of-memory
     cause: gpu.oom
-    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM", "Failed to allocate memory for requested buffer", "increase --mem-fraction-static", "not enough GPU memory", "Insufficient GPU memory", "out of GPU memory", "out of device memory"]
-    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)'
+    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM", "Failed to allocate memory for requested buffer", "increase --mem-fraction-static", "not enough GPU memory", "Insufficient GPU memory", "out of GPU memory", "out of device memory", "cuda error: Cannot allocate memory", "unable to allocate CUDA", "Could not allocate device memory", "failed to allocate device memory", "CNMEM_STATUS_OUT_OF_MEMORY", "Failed to allocate gpu memory"]
+    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)|(?i:cuda error: Cannot allocate|allocate (?:CUDA|device memory|gpu memory))|CNMEM'
     unless: '(?i)\b(?:if|avoid|prevent|may|might|can|could) .{0,60}(?:out of memory|OOM)|ran out of memory trying|java\.lang'
     summary: "CUDA could not get GPU memory"
     advice:

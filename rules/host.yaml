@@ -141,8 +141,8 @@ rules:
     cause: app.crash
     strength: generic
     event: crash
-    anchors: ["terminate called", "SIGABRT received", "(core dumped)", "Aborted", "Check failure stack trace", "LLVM ERROR: ", "Speicherabzug geschrieben", "核心已转储"]
-    pattern: 'terminate called|(?:error|Signal): Aborted|^Aborted\s*$|\d Aborted  |SIGABRT|core dumped|Check failure|LLVM ERROR|Speicherabzug|核心已转储'
+    anchors: ["terminate called", "SIGABRT received", "(core dumped)", "Aborted", "Check failure stack trace", "LLVM ERROR: ", "Speicherabzug geschrieben", "核心已转储", "by signal 6"]
+    pattern: 'terminate called|(?:error|Signal): Aborted|^Aborted\s*$|\d Aborted  |SIGABRT|core dumped|Check failure|LLVM ERROR|Speicherabzug|核心已转储|by signal 6\b'
     summary: "a process aborted"
     example:
       - "terminate called without an active exception"
@@ -154,9 +154,12 @@ rules:
     uncertain: true
     event: crash
     candidates: [host.oom, app.crash]
-    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137", "status 137", "Getötet", "已杀死", "Processus arrêté", "WTERMSIG 9", "Exit_status=137", "Exit_status=265"]
-    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté|WTERMSIG 9\b|Exit_status='
+    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137", "status 137", "Getötet", "已杀死", "Processus arrêté", "WTERMSIG 9", "Exit_status=137", "Exit_status=265", "signal termination: Killed", "Linux Signal 9 ", "TERM_EXTERNAL_SIGNAL", "signal: killed"]
+    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté|WTERMSIG 9\b|Exit_status=|termination: Killed|Linux Signal 9 |TERM_EXTERNAL'
     unless: 'forcefully exit'
     summary: "a process was killed (SIGKILL), most often by the OOM killer"
     advice: "`dmesg -T | grep -i 'killed process'` on that host decides. If it is there, ask for more host memory or use less."
-    example: ["Killed", "train.sh: line 9: 4121 Killed                  python train.py"]
+    example:
+      - "Killed"
+      - "train.sh: line 9: 4121 Killed                  python train.py"
+      - "Command terminated by signal 9"

@@ -272,6 +272,17 @@ rules:
       - "detected NVSwitch fatal error 20034 on fid 0 on NVSwitch pci bus id 00000000:05:00.0"
       - "GPU 4's NvLink link 7 is currently down"
 
+  - id: fabric.not-registered
+    cause: gpu.nvlink
+    uncertain: true
+    candidates: [gpu.nvlink, gpu.not-visible]
+    anchors: [": Insufficient Resources", ": In Progress"]
+    pattern: '^\s*Stat(?:e|us)\s+: (?<state>.+)'
+    within: '^\s*Fabric\s*$'
+    summary: "a GPU has not joined the NVLink fabric ({state})"
+    advice: "Restart nvidia-fabricmanager after a reset of the GPUs. If that does not cure it, the fabric needs the administrators."
+    example: "    Fabric\n        State                             : In Progress"
+
   - id: fabric.version
     cause: compat.driver
     anchors: ["don't match with driver version", "doesn't match with driver version"]
@@ -282,7 +293,8 @@ rules:
   - id: fabric.not-running
     cause: gpu.not-visible
     strength: generic
-    anchors: ["Failed to start NVIDIA fabric manager", "fabricmanager.service: Failed", "Failed to start nvidia-fabricmanager"]
+    anchors: ["fabric manager service", "fabricmanager.service", "Failed to start NVIDIA fabric", "NV_WARN_NOTHING_TO_DO"]
+    pattern: '(?i)fail'
     summary: "the fabric manager did not start, so CUDA cannot use this host's GPUs"
     advice: "`journalctl -u nvidia-fabricmanager` says why. Its version must be exactly the driver's."
     example: "systemd[1]: Failed to start NVIDIA fabric manager service."

@@ -84,8 +84,8 @@ rules:
     cause: gpu.oom
     strength: generic
     candidates: [gpu.oom, cuda.assert]
-    anchors: ["_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED", "DEVICE_ALLOCATION_FAILED"]
-    pattern: '(?<status>CU\w+_FAILED)'
+    anchors: ["_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED", "DEVICE_ALLOCATION_FAILED", "error : resource allocation failed"]
+    pattern: '(?<status>CU\w+_FAILED|resource allocation failed)'
     summary: "a CUDA library found no GPU memory for its workspace ({status})"
     advice:
       - "It allocates outside the framework's cache: make the micro-batch smaller, and see with `nvidia-smi` what else holds the GPU."

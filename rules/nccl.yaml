@@ -118,7 +118,7 @@ rules:
     cause: net.ib
     strength: generic
     anchors: ["completed with error", "Unresponsive receiver", "Transport retry count exceeded", "RNR retry count exceeded", "RETRY EXCEEDED ERROR", "transport retry counter exceeded", "NCCL WARN NET/OFI", "Remote QP error", "IBV_WC_RETRY_EXC_ERR", "Work Request Flushed Error", "ibv_poll_cq", "Endpoint timeout"]
-    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Couldn.t (?:open|enable|allocate))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout'
+    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Couldn.t (?:open|enable|allocate|bind)|Creating .*failed|[Ff]ailed to (?:post|send|connect|create))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout'
     summary: "an EFA or RDMA request failed"
     advice: "Check that the peer was still alive. With EFA, the security group must allow all traffic to and from itself."
     example: "NCCL WARN NET/OFI Request 0x7f10 completed with error. RC: 103. Error: 4126 (Unresponsive receiver)"

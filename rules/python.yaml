@@ -10,6 +10,15 @@ rules:
     advice: "Install it in the environment that the job runs in, on every node. A batch script does not inherit an activated environment everywhere."
     example: "ModuleNotFoundError: No module named 'flash_attn'"
 
+  - id: torch.no-process-group
+    cause: app.exception
+    strength: generic
+    candidates: [app.exception, config.rendezvous]
+    anchors: "process group has not been initialized"
+    summary: "a collective was called before init_process_group()"
+    advice: "Start the script with torchrun, or guard distributed calls with torch.distributed.is_initialized(). SyncBatchNorm needs a process group even on one GPU."
+    example: "ValueError: Default process group has not been initialized, please make sure to call init_process_group."
+
   - id: python.exception
     cause: app.exception
     strength: generic
@@ -41,7 +50,7 @@ rules:
     cause: unknown
     role: symptom
     strength: vague
-    anchors: ["error: execve()", "error: Task launch for", "Application launch failed", "Unable to allocate resources", "Unable to create step for job", "job submission failed", "Process finished with exit code", "MPI_ABORT was invoked", "OCI runtime create failed", "CrashLoopBackOff", "Back-off restarting failed container"]
+    anchors: ["error: execve()", "error: Task launch for", "Application launch failed", "Unable to allocate resources", "Unable to create step for job", "job submission failed", "Process finished with exit code", "MPI_ABORT was invoked", "OCI runtime create failed", "CrashLoopBackOff", "Back-off restarting failed container", "Exited with signal termination", "Command terminated by signal"]
     unless: 'exit code 0\b'
     summary: "the job, or a step of it, failed or could not be started"
     example: "slurmstepd: error: execve(): train.sh: Permission denied"

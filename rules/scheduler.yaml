@@ -136,7 +136,7 @@ rules:
     cause: host.oom
     strength: decisive
     event: final
-    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded", "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled", "Container killed due to memory usage", "for exceeding memory limits", "gone over cgroup memory limit", "running beyond physical memory limits", "after using all available RAM", "tried to allocate more memory than is available", "use an instance type with more memory", "exceeds job hard limit \"h_vmem", "exceeded its memory limit", "OutOfMemoryError: Container"]
+    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded", "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled", "Container killed due to memory usage", "for exceeding memory limits", "gone over cgroup memory limit", "running beyond physical memory limits", "after using all available RAM", "tried to allocate more memory than is available", "use an instance type with more memory", "exceeds job hard limit \"h_vmem", "exceeded its memory limit", "OutOfMemoryError: Container", "exceeded memory allocation", "due to exceeding memory", "has exceeded memory"]
     summary: "the job was killed for using more host memory than it was given"
     advice:
       - "This is the host's memory, not the GPU's. Raise `resources.limits.memory` (Kubernetes), `-l mem=` (PBS) or `-M` (LSF)."
@@ -155,7 +155,7 @@ rules:
   - id: batch.cancelled
     cause: sched.cancelled
     event: final
-    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN", "deleted at request of", "Job to be deleted at request", "cancelled by user", "canceled by user", "killed by user", "via condor_rm", " CANCELLED by ", "has been cancelled by"]
+    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN", "deleted at request of", "Job to be deleted at request", "cancelled by user", "canceled by user", "killed by user", "via condor_rm", " CANCELLED by ", "has been cancelled by", "instance-terminated-by-user", "user-initiated termination", "TERM_BUCKET_KILL", "stopped by user", "terminated by user", "aborted by user"]
     unless: '(?i)\brequest \S+ (?:was )?cancel|download|CANCELLED by 0\b'
     summary: "its owner or an administrator ended the job"
     example: "TERM_OWNER: job killed by owner."
@@ -210,12 +210,31 @@ rules:
     cause: sched.preempted
     strength: decisive
     event: final
-    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted", "instance was preempted", "node was preempted", "job was preempted", "has been preempted", "spot interruption", "Spot Instance interruption", "instance-terminated-no-capacity", "Received preemption notice", "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM", "termination is imminent", "job preempted", "job is preempted", "Job was evicted", "SpotInterrupt", "marked for termination", "spot instance termination", "spot termination notice", "Instance is being preempted", "preemption signal", "Preemption detected", "cluster was preempted", "Cluster is preempted", "VM was preempted", "\"EventType\": \"Preempt\"", "\"action\": \"terminate\"", "Host EC2 (instance", "TERMINATE_ON_HOST_MAINTENANCE", "upcoming maintenance event"]
+    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted", "instance was preempted", "node was preempted", "job was preempted", "has been preempted", "spot interruption", "Spot Instance interruption", "instance-terminated-no-capacity", "Received preemption notice", "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM", "termination is imminent", "job preempted", "job is preempted", "Job was evicted", "SpotInterrupt", "marked for termination", "spot instance termination", "spot termination notice", "Instance is being preempted", "preemption signal", "Preemption detected", "cluster was preempted", "Cluster is preempted", "VM was preempted", "\"EventType\": \"Preempt\"", "\"action\": \"terminate\"", "Host EC2 (instance", "TERMINATE_ON_HOST_MAINTENANCE", "upcoming maintenance event", "instance-terminated-by-price", "instance-terminated-capacity", "instance-stopped-no-capacity", "Spot VM eviction"]
     unless: '(?i)sequence group|\brequests?\b|\b(?:no|not|if|watch\w*|register\w*|poll\w*)\b.*(?:preempt|spot)|handler'
     summary: "the job or its machine was preempted"
     example:
       - "TERM_PREEMPT: job killed after preemption."
       - "Received preemption notice with death_time 2025-03-01T10:00:02"
+
+  - id: host.shutdown
+    cause: sched.preempted
+    strength: generic
+    uncertain: true
+    event: final
+    candidates: [sched.preempted, sched.node-fail, sched.cancelled]
+    anchors: ["Power key pressed", "System is powering down", "system is going down for", "System is rebooting", "system will power off now", "system will reboot now"]
+    summary: "the machine was told to shut down, which is how a cloud takes back a spot instance"
+    example: "systemd-logind[911]: System is powering down."
+
+  - id: batch.disk-limit
+    cause: host.disk-full
+    strength: decisive
+    event: final
+    anchors: ["due to exceeding", "job killed: spool", "exceeded disk", "over disk limit", "exceeded its disk"]
+    pattern: '(?i)(?:jobfs|disk|scratch|spool|storage) (?:quota|usage|limit|space)'
+    summary: "the scheduler ended the job for using more disk than it was given"
+    example: "Job 812 killed due to exceeding jobfs quota. Quota: 10.0GB, Used: 10.1GB"
 
   - id: kubernetes.no-gpu
     cause: gpu.not-visible

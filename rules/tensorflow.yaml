@@ -60,7 +60,7 @@ rules:
   - id: xla.timeout
     cause: collective.timeout
     role: symptom
-    anchors: ["Barrier timed out", "Termination timeout for", "Collective has timed out", "DeadlineExceededError", "GetKeyValue() timed out"]
+    anchors: ["Barrier timed out", "Termination timeout for", "Collective has timed out", "DeadlineExceededError", "GetKeyValue() timed out", "DEADLINE_EXCEEDED: Deadline Exceeded", "Deadline exceeded: Deadline Exceeded", "DEADLINE_EXCEEDED: Timed out"]
     summary: "a collective or a barrier timed out"
     example: "Termination timeout for `all reduce RendezvousKey` of 40 seconds exceeded. Exiting to ensure a consistent program state."
 

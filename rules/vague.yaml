@@ -52,7 +52,7 @@ rules:
     cause: gpu.oom
     strength: vague
     candidates: [gpu.oom, compat.library, cuda.assert, compat.driver]
-    anchors: ["_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_INTERNAL_ERROR", "CUSOLVER_STATUS_INTERNAL_ERROR", "Failed to get convolution algorithm", "Unable to find a valid cuDNN algorithm", "unable to find an engine to execute", "No algorithm worked", "Could not create cudnn handle", "failed to create cublas handle", "Blas GEMM launch failed", "Blas SGEMM launch failed", "Blas xGEMM launch failed", "without BLAS support"]
+    anchors: ["_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_INTERNAL_ERROR", "CUSOLVER_STATUS_INTERNAL_ERROR", "Failed to get convolution algorithm", "Unable to find a valid cuDNN algorithm", "unable to find an engine to execute", "No algorithm worked", "Could not create cudnn handle", "failed to create cublas handle", "Blas GEMM launch failed", "Blas SGEMM launch failed", "Blas xGEMM launch failed", "without BLAS support", "error : library not initialized", "Cannot create Cublas handle"]
     summary: "cuBLAS or cuDNN could not start its work, most often for lack of GPU memory"
     advice:
       - "Run with a far smaller batch on an otherwise empty GPU (in TensorFlow, with TF_FORCE_GPU_ALLOW_GROWTH=true): if that works, it was memory."
@@ -73,7 +73,7 @@ rules:
     cause: cuda.launch-failed
     strength: vague
     candidates: [cuda.assert, gpu.oom, compat.library, cuda.illegal-access]
-    anchors: ["_STATUS_EXECUTION_FAILED", "CUBLAS_STATUS_INTERNAL_ERROR", "_STATUS_MAPPING_ERROR", "CUFFT_INTERNAL_ERROR", "CUFFT_EXEC_FAILED", "cuDNN launch failure"]
+    anchors: ["_STATUS_EXECUTION_FAILED", "CUBLAS_STATUS_INTERNAL_ERROR", "_STATUS_MAPPING_ERROR", "CUFFT_INTERNAL_ERROR", "CUFFT_EXEC_FAILED", "cuDNN launch failure", "GPU program failed to execute", "an access to GPU memory space failed", "an internal operation failed"]
     summary: "a kernel of cuBLAS, cuDNN or cuFFT failed, often because an earlier kernel had"
     advice: "Run once with CUDA_LAUNCH_BLOCKING=1, or one batch on the CPU: an index out of range or a wrong shape then shows as itself."
     example: "RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm( handle, opa, opb, m, n, k)`"
