@@ -1,7 +1,7 @@
 # The front door. Each target installs what it needs first: see scripts/setup.
 export FIRSTFAULT_ENVS ?= $(CURDIR)/.envs
 PYTHON := $(FIRSTFAULT_ENVS)/torch/bin/python
-IN_BUILD := env PATH="$(CURDIR)/build/bin:$(FIRSTFAULT_ENVS)/torch/bin:$$PATH" PYTHONPATH="$(CURDIR)/build/python"
+IN_BUILD := env PATH="$(CURDIR)/build/bin:$(FIRSTFAULT_ENVS)/torch/bin:$(FIRSTFAULT_ENVS)/promtool:$$PATH" PYTHONPATH="$(CURDIR)/build/python"
 PYTEST := $(IN_BUILD) $(PYTHON) -m pytest -q -rs --ignore tests/tensorflow_env --ignore tests/release
 JOBS ?= $(shell n=$$(nproc); echo $$((n < 4 ? n : 4)))
 C_FILES = $(shell git ls-files -co --exclude-standard '*.c' '*.h')
@@ -45,7 +45,7 @@ drills: dev ## every fault on real jobs, under Slurm and across a partition; nee
 	$(PYTEST) -m '' tests/run/test_drills*.py
 
 bench: dev
-	@for name in BENCHES; do $(IN_BUILD) $(PYTHON) bench/$$name.py || exit; echo; done
+	@for name in kernel gate scan why monitor doctor supervisor; do $(IN_BUILD) $(PYTHON) bench/$$name.py || exit; echo; done
 
 lint: dev
 	@scripts/setup lint

@@ -33,12 +33,10 @@ typedef struct {
     int (*run)(int argc, char **argv); /* gets the arguments after its name */
 } cli_command;
 
-extern const cli_command run_command __attribute__((weak)), why_command __attribute__((weak)),
-    doctor_command __attribute__((weak)), monitor_command __attribute__((weak)),
-    scan_command __attribute__((weak));
+extern const cli_command run_command, why_command, doctor_command, monitor_command, scan_command;
 
 /* Every command, then NULL. */
-extern const cli_command *cli_commands[];
+extern const cli_command *const cli_commands[];
 
 /* Stores the options in `settings`, and moves the operands to the front of `argv`, followed by
  * NULL, with their number in `*argc`. Returns false when the command should end at once with

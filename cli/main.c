@@ -4,8 +4,8 @@
 #include "help.h"
 #include "output.h"
 
-const cli_command *cli_commands[] = {&run_command,     &why_command,  &doctor_command,
-                                     &monitor_command, &scan_command, NULL};
+const cli_command *const cli_commands[] = {&run_command,     &why_command,  &doctor_command,
+                                           &monitor_command, &scan_command, NULL};
 
 int main(int argc, char **argv)
 {
@@ -14,9 +14,9 @@ int main(int argc, char **argv)
         return EXIT_TROUBLE;
     }
     const char *word = argv[1];
-    for (size_t i = 0; i < COUNT_OF(cli_commands); i++)
-        if (cli_commands[i] != NULL && strcmp(word, cli_commands[i]->name) == 0)
-            return cli_commands[i]->run(argc - 2, argv + 2);
+    for (const cli_command *const *command = cli_commands; *command != NULL; command++)
+        if (strcmp(word, (*command)->name) == 0)
+            return (*command)->run(argc - 2, argv + 2);
 
     buffer text = {0};
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {

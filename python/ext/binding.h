@@ -7,11 +7,11 @@
 #include "firstfault.h"
 
 /* Each file of the extension adds its functions and types to the module. 0 on success. */
-int bind_tensors(PyObject *module) __attribute__((weak));
-int bind_numerics(PyObject *module) __attribute__((weak));
-int bind_recovery(PyObject *module) __attribute__((weak));
-int bind_monitor(PyObject *module) __attribute__((weak));
-int bind_doctor(PyObject *module) __attribute__((weak));
+int bind_tensors(PyObject *module);
+int bind_numerics(PyObject *module);
+int bind_recovery(PyObject *module);
+int bind_monitor(PyObject *module);
+int bind_doctor(PyObject *module);
 
 /* Raises the Python exception that fits `err`, and returns NULL. */
 PyObject *binding_raise(const firstfault_error *err);

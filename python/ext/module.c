@@ -44,7 +44,7 @@ PyMODINIT_FUNC PyInit__core(void)
     bool ok =
         module != NULL && PyModule_AddStringConstant(module, "version", firstfault_version()) == 0;
     for (size_t i = 0; ok && i < COUNT_OF(parts); i++)
-        ok = parts[i] == NULL || parts[i](module) == 0;
+        ok = parts[i](module) == 0;
     if (!ok)
         Py_CLEAR(module);
     return module;

@@ -1,35 +1,38 @@
 """Name the first fault of a training job. Importing this package imports no framework."""
 
-from __future__ import annotations
+from firstfault import _core, gpu_monitor
+from firstfault._classify import classify, handle_gpu_errors
+from firstfault._debug_utils import (
+    DebugOption,
+    DebugUnderflowOverflow,
+    detect_overflow,
+    get_abs_min_max,
+)
+from firstfault._doctor import check_nccl_version, doctor
+from firstfault._errors import NonFiniteError
+from firstfault._retry import retry_operation, shrink_on_oom
+from firstfault._stats import Stats, stats
+from firstfault._verdict import Verdict
+from firstfault._watch import Watch, watch
 
-import importlib
-from typing import Any
+__version__: str = _core.version
 
-from firstfault._core import version as __version__
-
-_HOMES = {
-    "Verdict": "_verdict",
-    "stats": "_stats",
-    "Stats": "_stats",
-    "watch": "_watch",
-    "Watch": "_watch",
-    "NonFiniteError": "_errors",
-    "DebugUnderflowOverflow": "_debug_utils",
-    "DebugOption": "_debug_utils",
-    "detect_overflow": "_debug_utils",
-    "get_abs_min_max": "_debug_utils",
-    "classify": "_classify",
-    "handle_gpu_errors": "_classify",
-    "retry_operation": "_retry",
-    "shrink_on_oom": "_retry",
-    "doctor": "_doctor",
-    "check_nccl_version": "_doctor",
-}
-
-__all__ = ["__version__"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'firstfault' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"firstfault.{_HOMES[name]}"), name)
+__all__ = [
+    "DebugOption",
+    "DebugUnderflowOverflow",
+    "NonFiniteError",
+    "Stats",
+    "Verdict",
+    "Watch",
+    "check_nccl_version",
+    "classify",
+    "detect_overflow",
+    "doctor",
+    "get_abs_min_max",
+    "gpu_monitor",
+    "handle_gpu_errors",
+    "retry_operation",
+    "shrink_on_oom",
+    "stats",
+    "watch",
+]

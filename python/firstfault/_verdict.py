@@ -22,11 +22,13 @@ class Verdict:
     candidates: list[str]
     sticky: bool
     rank: int | None
+    ranks: str | None
     host: str | None
     gpu: str | None
     step: int | None
     layer: str | None
     location: str | None
+    time: float | None
     findings: list[dict[str, Any]] = field(repr=False)
     _report: str = field(repr=False, compare=False)
     _json: str = field(repr=False, compare=False)

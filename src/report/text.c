@@ -119,8 +119,8 @@ static void write_evidence(const page *at, const finding *item)
     at->out->failed |= source.failed;
     buffer_free(&source);
     bool decides = item == at->verdict->findings.items || at->style.complete;
-    paragraph(at, "    ", item->text != NULL ? item->text : item->summary,
-              at->level->quoted_lines - !decides);
+    const char *quote = item->text != NULL ? item->text : item->summary;
+    paragraph(at, "    ", quote, at->level->quoted_lines - !decides);
 }
 
 static void write_remark(const page *at, const finding *item)

@@ -7,21 +7,6 @@ from pathlib import Path
 
 import pytest
 
-PROGRAM = r"""
-#include <firstfault.h>
-#include <stdio.h>
-
-int main(void)
-{
-    firstfault_verdict *verdict;
-    if (firstfault_classify("CUDA error: uncorrectable ECC error encountered", &verdict, NULL))
-        return 1;
-    printf("%s %s %d", firstfault_verdict_cause(verdict), firstfault_verdict_action(verdict),
-           firstfault_verdict_is_sticky(verdict));
-    firstfault_verdict_destroy(verdict);
-}
-"""
-
 
 def output(*command, **options):
     return subprocess.check_output([*map(str, command)], text=True, **options)
@@ -34,14 +19,25 @@ def prefix(program, tmp_path_factory):
     return folder
 
 
-def test_a_program_builds_against_the_installed_library(prefix, tmp_path):
+def test_a_program_builds_against_the_installed_library(prefix, root, tmp_path):
     (description,) = prefix.rglob("firstfault.pc")
     env = {**os.environ, "PKG_CONFIG_PATH": description.parent}
     flags = output("pkg-config", "--cflags", "--libs", "firstfault", env=env).split()
-    (tmp_path / "main.c").write_text(PROGRAM)
-    output("cc", "-std=c11", "-pedantic", "-Wall", "-Werror", "main.c", *flags, cwd=tmp_path)
-    said = output(tmp_path / "a.out", env={"LD_LIBRARY_PATH": description.parent.parent})
-    assert said == "gpu.ecc exclude 1"
+    (tmp_path / "job.log").write_text("CUDA error: unspecified launch failure\n")
+    output(
+        "cc",
+        "-std=c11",
+        "-pedantic",
+        "-Wall",
+        "-Werror",
+        root / "examples/diagnose.c",
+        *flags,
+        cwd=tmp_path,
+    )
+    said = output(
+        tmp_path / "a.out", tmp_path / "job.log", env={"LD_LIBRARY_PATH": description.parent.parent}
+    )
+    assert said == "cuda.launch-failed: run it again\n"
 
 
 def test_the_library_exports_the_header_and_nothing_else(prefix):
