@@ -238,10 +238,11 @@ static void sum_up(const watch *w)
         out->interrupted_by = out->status - 128;
     else if (out->status != 0 && w->output.reader_gone)
         out->interrupted_by = SIGPIPE;
-    out->tail = w->output.tail;
     out->mid_line = w->output.streams[w->output.count - 1].mid_line;
-    for (size_t i = 0; i < w->output.count; i++)
+    for (size_t i = 0; i < w->output.count; i++) {
+        out->tails[i] = w->output.streams[i].tail;
         out->log_has_gap |= kept_log_has_gap(&w->output.streams[i].log);
+    }
 }
 
 static firstfault_status start(watch *w, const command_values *values, firstfault_error *err)

@@ -30,7 +30,8 @@ typedef struct {
     char survivor[128]; /* describes a process that could not be killed, or is "" */
     bool mid_line, log_has_gap;
     int64_t errors_offset; /* where our standard error stood at the start, if it is a file */
-    relay_tail tail;
+    relay_tail
+        tails[2]; /* of standard output and standard error; the first has both if they are one */
 
     log_analysis *analysis; /* has been fed the output; may be NULL */
     rank_table ranks;

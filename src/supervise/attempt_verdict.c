@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "gpu/job.h"
 #include "supervise/attempt.h"
+#include "supervise/caught.h"
 #include "supervise/judge.h"
 #include "supervise/rank_faults.h"
 #include "supervise/scheduler.h"
@@ -173,6 +174,9 @@ static firstfault_status gather(run_context *run, attempt *ended, job_outcome ou
     job_outcome logged = hung ? OUTCOME_UNKNOWN : outcome;
     if (status == FIRSTFAULT_OK && ended->analysis != NULL)
         status = log_analysis_finish(ended->analysis, seen, &logged, err);
+    for (size_t i = 0; hung && i < seen->count; i++)
+        if (caught_before_the_hang(&seen->items[i], ended->tails, &ended->ranks))
+            seen->items[i].role = ROLE_WARNING;
     if (status == FIRSTFAULT_OK && ended->interrupted_by != 0 && !inner)
         status = add_interruption(run, ended, seen, err);
     else if (status == FIRSTFAULT_OK && ended->status != 0 && ended->interrupted_by == 0 && !hung)
@@ -218,6 +222,18 @@ static void save_evidence(const run_claim *claim, const finding_list *seen)
     buffer_free(&text);
 }
 
+static void explain_unknown(const attempt *ended)
+{
+    finding *answer = &ended->verdict->answer;
+    if (answer->text == NULL)
+        verdict_set_summary(ended->verdict, NULL,
+                            "The command exited with status %d, and no rule says why.",
+                            ended->status);
+    if (answer->advice[0] == cause_describe(CAUSE_UNKNOWN)->advice) /* which recommends `run` */
+        answer->advice[0] = "Read the job's last lines. If they name a cause, a rule of your own "
+                            "(--rules) can teach it to firstfault.";
+}
+
 firstfault_status attempt_conclude(run_context *run, attempt *ended, firstfault_error *err)
 {
     judge_case evidence = {run->claim.attempt, &ended->ranks, &run->reading, &run->secrets,
@@ -234,11 +250,8 @@ firstfault_status attempt_conclude(run_context *run, attempt *ended, firstfault_
         if (status == FIRSTFAULT_OK)
             status = judge_attempt(&evidence, &ended->verdict, err);
     }
-    const firstfault_verdict *verdict = ended->verdict;
-    if (verdict != NULL && verdict->answer.cause == CAUSE_UNKNOWN && verdict->answer.text == NULL)
-        verdict_set_summary(ended->verdict, NULL,
-                            "The command exited with status %d, and nothing says why.",
-                            ended->status);
+    if (ended->verdict != NULL && ended->verdict->answer.cause == CAUSE_UNKNOWN)
+        explain_unknown(ended);
     finding_list_free(&evidence.seen);
     return status;
 }

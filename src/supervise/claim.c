@@ -176,11 +176,11 @@ static firstfault_status enter_new(run_claim *claim, const char *parent, const c
 
 static bool join_outer(const run_options *options, run_claim *claim)
 {
-    const char *attempt = getenv("FIRSTFAULT_ATTEMPT"), *name = attempt;
-    if (attempt == NULL || attempt[0] != '/' || (name = path_basename(attempt)) == attempt + 1)
+    const char *attempt = getenv("FIRSTFAULT_ATTEMPT");
+    if (attempt == NULL || attempt[0] != '/')
         return false;
     char asked[PATH_MAX];
-    store_path(claim->root, "%.*s", (int)(name - attempt - 1), attempt);
+    store_path(claim->root, "%.*s", (int)(strrchr(attempt, '/') - attempt), attempt);
     if (options->dir != NULL &&
         (realpath(options->dir, asked) == NULL || strcmp(asked, claim->root) != 0))
         return false; /* a run of its own, such as one of a sweep */

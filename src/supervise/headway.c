@@ -7,7 +7,7 @@
 
 headway_mark headway_of(const run_options *options, const attempt *ended)
 {
-    headway_mark mark = {.tail = ended->tail};
+    headway_mark mark = {.tail = ended->tails[0]};
     double newest = rollback_newest(options);
     mark.saved_at = newest > ended->started ? newest : 0;
     for (size_t i = 0; i < ended->ranks.count; i++) {

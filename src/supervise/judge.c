@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "supervise/caught.h"
+#include "supervise/dumps.h"
 #include "supervise/rank_faults.h"
 #include "supervise/secrets.h"
 #include "supervise/snapshot.h"
@@ -35,14 +37,6 @@ static bool shows(const finding_list *findings, cause_id cause)
         if (is_fault(&findings->items[i]) && findings->items[i].cause == cause)
             return true;
     return false;
-}
-
-static const finding *first_cause(const finding_list *findings)
-{
-    for (size_t i = 0; i < findings->count; i++)
-        if (findings->items[i].role == ROLE_CAUSE)
-            return &findings->items[i];
-    return NULL;
 }
 
 static bool stepped_since(const judge_case *evidence, long snapshot)
@@ -90,7 +84,7 @@ static firstfault_status add_suspect(const judge_case *evidence, finding_list *r
 static firstfault_status add_dumps(const judge_case *evidence, finding_list *recorded,
                                    firstfault_error *err)
 {
-    const finding *cause = first_cause(recorded);
+    const finding *cause = finding_list_first_cause(recorded);
     bool mismatch = shows(&evidence->seen, CAUSE_COLLECTIVE_MISMATCH);
     bool timed_out = cause == NULL && shows(&evidence->seen, CAUSE_COLLECTIVE_TIMEOUT);
     if (evidence->attempt[0] == '\0' || (cause != NULL && !mismatch))
@@ -98,8 +92,14 @@ static firstfault_status add_dumps(const judge_case *evidence, finding_list *rec
     char folder[PATH_MAX];
     finding_list found = {0};
     firstfault_status status =
-        suspect_read_dumps(store_path(folder, "%s/flight", evidence->attempt), &found, err);
-    const finding *shown = first_cause(&found);
+        dumps_compare(store_path(folder, "%s/flight", evidence->attempt), &found, err);
+    const finding *shown = finding_list_first_cause(&found);
+    if (status == FIRSTFAULT_OK && mismatch &&
+        (shown == NULL || shown->cause != CAUSE_COLLECTIVE_MISMATCH)) {
+        finding_list_free(&found);
+        status = dumps_find_broken_habit(folder, &found, err);
+        shown = finding_list_first_cause(&found);
+    }
     if (status == FIRSTFAULT_OK && shown != NULL &&
         (shown->cause == CAUSE_COLLECTIVE_MISMATCH || timed_out))
         status = finding_list_add(recorded, shown, err);
@@ -129,7 +129,7 @@ static firstfault_status join(finding_list *recorded, const finding_list *seen, 
                               firstfault_error *err)
 {
     finding_list rest = {0};
-    bool records_decide = first_cause(recorded) != NULL;
+    bool records_decide = finding_list_first_cause(recorded) != NULL;
     firstfault_status status = FIRSTFAULT_OK;
     for (size_t i = 0; status == FIRSTFAULT_OK && i < seen->count; i++) {
         finding item = seen->items[i];
@@ -159,16 +159,18 @@ static firstfault_status join(finding_list *recorded, const finding_list *seen, 
     return status;
 }
 
-/* The one worker that reported nothing of a peer, while all the others did or were ended. */
+/* The one worker that is not accounted for: the suspect of a hang, the first to leave, or else the
+ * only one that neither raised nor was ended by its launcher. */
 static const rank_record *lone_casualty(const rank_table *ranks, const finding_list *findings)
 {
-    const finding *left = find_rule(findings, "run.left");
+    const finding *named = find_rule(findings, "run.suspect");
+    named = named != NULL ? named : find_rule(findings, "run.left");
     const rank_record *found = NULL;
     for (size_t i = 0; i < ranks->count; i++) {
         const rank_record *record = &ranks->items[i];
         bool silent =
             record->traceback == NULL && isnan(record->exited_at) && record->code != -SIGTERM;
-        if (!rank_is_worker(record) || !(left != NULL ? left->rank == record->rank : silent))
+        if (!rank_is_worker(record) || !(named != NULL ? named->rank == record->rank : silent))
             continue;
         if (found != NULL)
             return NULL;
@@ -180,17 +182,31 @@ static const rank_record *lone_casualty(const rank_table *ranks, const finding_l
 /* Gives a cause the rank and host that its log line lacked. It then borrows from `ranks`. */
 static void fill_in_place(finding *item, const rank_table *ranks, const rank_record *casualty)
 {
-    blame_id blame = cause_describe(item->cause)->blame;
-    if (item->role == ROLE_CAUSE && item->rank < 0 && item->gpu == NULL && casualty != NULL &&
-        (blame == BLAME_CODE || item->cause == CAUSE_APP_CRASH || item->cause == CAUSE_HOST_OOM) &&
-        item->cause != CAUSE_COLLECTIVE_MISMATCH &&
-        (item->host == NULL || strcmp(item->host, casualty->host) == 0)) {
+    /* These happen to one process; the others may be seen by any, or be about a host. */
+    static const char *const personal[] = {"app.",    "host.",     "cuda.",
+                                           "gpu.oom", "numerics.", "checkpoint."};
+    bool is_personal = false;
+    for (size_t i = 0; i < COUNT_OF(personal); i++)
+        is_personal |= text_starts_with(cause_name(item->cause), personal[i]);
+    if (is_personal && item->role == ROLE_CAUSE && item->rank < 0 && casualty != NULL &&
+        hosts_may_match(item->host, casualty->host)) {
         item->rank = casualty->rank;
         item->host = casualty->host;
     }
     for (size_t i = 0; item->host == NULL && item->rank >= 0 && i < ranks->count; i++)
         if (ranks->items[i].rank == item->rank && rank_is_worker(&ranks->items[i]))
             item->host = ranks->items[i].host;
+}
+
+static void demote_caught(judge_case *evidence, const finding_list *recorded)
+{
+    /* A rank may also print its exception itself, and then exit. */
+    const finding *cause = finding_list_first_cause(recorded);
+    if (cause == NULL || has_rule(cause, "run.left"))
+        return;
+    for (size_t i = 0; i < evidence->seen.count; i++)
+        if (caught_as_records_show(&evidence->seen.items[i], evidence->ranks))
+            evidence->seen.items[i].role = ROLE_WARNING;
 }
 
 static firstfault_status gather(judge_case *evidence, finding_list *out, firstfault_error *err)
@@ -203,6 +219,7 @@ static firstfault_status gather(judge_case *evidence, finding_list *out, firstfa
     firstfault_status status = FIRSTFAULT_OK;
     if (evidence->outcome != OUTCOME_SUCCEEDED) {
         status = rank_faults_find(&records, &recorded, err);
+        demote_caught(evidence, &recorded);
         if (status == FIRSTFAULT_OK)
             status = add_suspect(evidence, &recorded, err);
         if (status == FIRSTFAULT_OK)
@@ -210,7 +227,9 @@ static firstfault_status gather(judge_case *evidence, finding_list *out, firstfa
     }
     if (status == FIRSTFAULT_OK)
         status = join(&recorded, &evidence->seen, &joined, err);
-    const rank_record *casualty = cut == NULL ? lone_casualty(evidence->ranks, &joined) : NULL;
+    const rank_record *casualty = cut == NULL || has_rule(cut, JUDGE_RULE_HANG)
+                                      ? lone_casualty(evidence->ranks, &joined)
+                                      : NULL;
     for (size_t i = 0; status == FIRSTFAULT_OK && i < joined.count; i++) {
         fill_in_place(&joined.items[i], evidence->ranks, casualty);
         status = finding_list_add(out, &joined.items[i], err);

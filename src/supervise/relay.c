@@ -12,6 +12,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 enum { CHUNK_BYTES = 1 << 18 };
@@ -126,6 +127,7 @@ static void extend_tail(relay_tail *tail, const char *bytes, size_t length)
     memmove(tail->bytes, tail->bytes + tail->length - kept, kept);
     memcpy(tail->bytes + kept, bytes + length - taken, taken);
     tail->length = kept + taken;
+    tail->written_at = clock_unix();
 }
 
 /* Relays one chunk. Sets `source->fd` to -1 at the stream's end. Returns the bytes moved. */
@@ -143,8 +145,8 @@ static size_t move_chunk(relay *output, relay_stream *stream, struct pollfd *sou
     bool is_read = pass_on(output, stream->destination, output->chunk, length);
     output->waiting = false;
     stream->mid_line = output->chunk[length - 1] != '\n';
-    if (stream == output->streams)
-        extend_tail(&output->tail, output->chunk, length);
+    if (!output->undiagnosed)
+        extend_tail(&stream->tail, output->chunk, length);
     kept_log_write(&stream->log, output->chunk, length);
     if (stream->log.error != 0)
         output->log_error = stream->log.error;

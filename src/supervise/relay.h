@@ -10,26 +10,27 @@
 #include "logs/analysis.h"
 #include "supervise/kept_log.h"
 
-enum { RELAY_TAIL_BYTES = 2048 };
+enum { RELAY_TAIL_BYTES = 4096 };
 
-/* The end of the job's standard output. */
+/* The end of one of the job's streams. */
 typedef struct {
     char bytes[RELAY_TAIL_BYTES];
     size_t length;
+    double written_at; /* Unix seconds */
 } relay_tail;
 
 typedef struct {
     int source, job_end, destination;
     bool is_terminal;
     bool mid_line; /* the last byte was no newline */
+    relay_tail tail;
     kept_log log;
     log_stream *diagnosis;
 } relay_stream;
 
 typedef struct {
     relay_stream streams[2];
-    size_t count; /* 1 when our two streams are one file, so that the order of lines holds */
-    relay_tail tail;
+    size_t count;     /* 1 when our two streams are one file, so that the order of lines holds */
     bool reader_gone; /* so the job has met a broken pipe */
     char *chunk;
     int stop, finished; /* event descriptors; `finished` is readable once all is passed on */

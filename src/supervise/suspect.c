@@ -5,12 +5,11 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "logs/flight_recorder.h"
+#include "supervise/dumps.h"
 #include "supervise/snapshot.h"
 #include "supervise/stack.h"
 #include "supervise/store.h"
+#include <string.h>
 
 enum { MAX_BYSTANDERS = 8 };
 
@@ -28,24 +27,6 @@ typedef struct {
     size_t count, waiting;
     bool debugging;
 } lineup;
-
-firstfault_status suspect_read_dumps(const char *folder, finding_list *out, firstfault_error *err)
-{
-    char path[PATH_MAX];
-    string_list names = {0}, paths = {0};
-    bool ok =
-        !store_is_folder(folder) || file_list_folder(folder, &names, NULL) != FIRSTFAULT_ERR_MEMORY;
-    for (size_t i = 0; ok && i < names.count; i++)
-        if (text_starts_with(names.items[i], "trace_rank_") &&
-            store_size(store_path(path, "%s/%s", folder, names.items[i]), NULL) > 0)
-            ok = string_list_add(&paths, path);
-    firstfault_status status = ok ? FIRSTFAULT_OK : error_no_memory(err);
-    if (ok && paths.count > 0)
-        status = flight_analyse((const char *const *)paths.items, paths.count, out, err);
-    string_list_free(&names);
-    string_list_free(&paths);
-    return status;
-}
 
 static void line_up(lineup *all, const rank_table *ranks)
 {
@@ -162,14 +143,6 @@ static firstfault_status add_stance(const lineup *all, const stance *rank, findi
     return status;
 }
 
-static const finding *first_cause(const finding_list *findings)
-{
-    for (size_t i = 0; i < findings->count; i++)
-        if (findings->items[i].role == ROLE_CAUSE)
-            return &findings->items[i];
-    return NULL;
-}
-
 static const char *advice_for(const stance *rank)
 {
     if (rank == NULL)
@@ -223,9 +196,9 @@ firstfault_status suspect_find(const char *attempt, const rank_table *ranks, lon
     store_path(folder, "%s/snapshot-%ld", attempt, snapshot);
     if (store_is_folder(folder))
         line_up(&all, ranks);
-    firstfault_status status = suspect_read_dumps(folder, &dumps, err);
+    firstfault_status status = dumps_compare(folder, &dumps, err);
     const stance *guilty = NULL;
-    const finding *dumped = first_cause(&dumps);
+    const finding *dumped = finding_list_first_cause(&dumps);
     if (status == FIRSTFAULT_OK)
         status = add_verdict(&all, dumped, silence, &guilty, out, err);
 

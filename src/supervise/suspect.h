@@ -14,6 +14,3 @@ typedef struct {
 firstfault_status suspect_find(const char *attempt, const rank_table *ranks, long snapshot,
                                const char *silence, finding_list *out, suspect_result *result,
                                firstfault_error *err);
-
-/* Appends what the flight-recorder dumps in `folder` show. */
-firstfault_status suspect_read_dumps(const char *folder, finding_list *out, firstfault_error *err);

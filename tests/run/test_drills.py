@@ -65,14 +65,18 @@ def test_recovers(run, undisturbed, patience, fault, rank):
 
 
 @pytest.mark.parametrize("fault", STOPPED)
-def test_stops(run, fault):
+def test_stops(run, patience, fault):
     if fault == "shm":
         needs_namespaces()
-    # Of two ranks that disagree, neither is the odd one out.
-    ranks = 4 if STOPPED[fault] == ["collective.mismatch"] else 2
-    done = run_drill(run, fault, 1, ranks=ranks)
+    done = run_drill(run, fault, 1, "--hang-timeout", patience)  # shm ends in a hang
     assert (done.status, done.causes) == (1, STOPPED[fault])
     assert {attempt["rank"] for attempt in done.attempts} == {1}
+
+
+@pytest.mark.parametrize("fault", ["skip-collective", "shape"])
+def test_a_mismatch_among_four_ranks(run, fault):
+    done = run_drill(run, fault, 2, ranks=4)
+    assert (done.causes, done.attempts[0]["rank"]) == (["collective.mismatch"], 2)
 
 
 @pytest.mark.parametrize("fault", ["slow", "warnings", "caught", "caught-alloc"])

@@ -121,6 +121,28 @@ def test_a_failure_that_a_script_went_past_is_not_the_cause(run):
     assert place(done) == ("app.crash", None, "<string>:2 in <module>")
 
 
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        ("raise KeyError", "app.exception"),
+        ("os.kill(os.getpid(), 9)", "app.crash"),
+        ("print('going on\\n' * 1000, file=sys.stderr); time.sleep(600)", "collective.timeout"),
+        ("time.sleep(600)", "host.oom"),
+        ("sys.exit(1)", "host.oom"),
+    ],
+)
+def test_a_printed_traceback_is_the_cause_only_if_it_was_the_end(run, ending, cause):
+    code = f"""
+        import os, sys, time, traceback
+        try:
+            raise MemoryError
+        except MemoryError:
+            traceback.print_exc()
+        {ending}
+    """
+    assert run(python(code), "--hang-timeout", 3).causes == [cause]
+
+
 def test_a_job_that_reuses_our_descriptors_keeps_its_files_clean(run, tmp_path):
     code = """
         import os

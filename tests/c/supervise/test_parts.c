@@ -144,7 +144,8 @@ static void the_relay_keeps_what_it_passes_on(void **unused)
     close(job);
     relay_close(&output);
     assert_int_equal(output.bytes, 7000);
-    assert_memory_equal(output.tail.bytes + output.tail.length - 8, "\na line\n", 8);
+    const relay_tail *tail = &output.streams[0].tail;
+    assert_memory_equal(tail->bytes + tail->length - 8, "\na line\n", 8);
 }
 
 int main(void)
