@@ -131,7 +131,7 @@ rules:
   - id: torch.out-of-memory
     cause: gpu.oom
     anchors: ["CUDA out of memory", "HIP out of memory"]
-    pattern: 'out of memory(?:\. Tried to allocate (?<size>[\d.]+ \w+)(?:.*?GPU (?<gpu>\d+)(?:; | has a total capac\w+ of )(?<total>[\d.]+ \w+)(?:.*?(?<free>[\d.]+ \w+)(?: is)? free)?)?)?(?:.*?(?<cached>[\d.]+ GiB) is reserved by PyTorch but unallocated)?'
+    pattern: '(?i:CUDA|HIP) out of memory(?:\. Tried to allocate (?<size>[\d.]+ \w+)(?:.*?GPU (?<gpu>\d+)(?:; | has a total capac\w+ of )(?<total>[\d.]+ \w+)(?:.*?(?<free>[\d.]+ \w+)(?: is)? free)?)?)?(?:.*?(?<cached>[\d.]+ GiB) is reserved by PyTorch but unallocated)?'
     summary:
       - "GPU {gpu} ran out of memory: {size} more was needed, with {free} of {total} free"
       - "a GPU ran out of memory: {size} more was needed"

@@ -102,6 +102,15 @@ rules:
     cause: collective.timeout
     role: symptom
     strength: vague
-    anchors: ["NCCL communicator was aborted", "Some NCCL operations have failed or timed out", "we are taking the entire process down", "Observed flight recorder dump signal", "Received a dump signal", "Received a global dump signal", "Aborting NCCL communicator", "Socket recv failed while polling", "Failed to execute operation", "Proxy Call to rank"]
+    anchors: ["NCCL communicator was aborted", "Some NCCL operations have failed or timed out", "we are taking the entire process down", "Observed flight recorder dump signal", "Received a dump signal", "Received a global dump signal", "Aborting NCCL communicator"]
     summary: "NCCL's work was given up after an error or a timeout"
     example: "RuntimeError: NCCL communicator was aborted on rank 1."
+
+  - id: peer.proxy
+    cause: collective.peer-lost
+    role: symptom
+    strength: vague
+    anchors: ["Socket recv failed while polling", "Failed to execute operation", "Proxy Call to rank", "Could not receive type from localRank"]
+    pattern: 'opId|Proxy|localRank'
+    summary: "NCCL's proxy thread lost another rank of this host"
+    example: "NCCL WARN [Proxy Service 2] Failed to execute operation Connect from rank 2, retcode 3"
