@@ -201,6 +201,14 @@ def overwrite_row(x):
     return y
 
 
+GAIN = torch.ones((), device=DEVICE)
+
+
+def bad_gain(model, bad):
+    GAIN.fill_(1).div_(0 if bad else 1)
+    return mean_square(model, bad)
+
+
 def sliced_sqrt(x):
     y = x.abs().clone()
     y[:, :4].sqrt_()
@@ -263,6 +271,9 @@ FAULTY = {
         first_row(0),
         born("forward", "1", "div_"),
         "divides by zero",
+    ),
+    "bad_attribute": Scenario(
+        through(lambda x: x * GAIN), bad_gain, born("forward", "1", "mul"), "already held"
     ),
     "written_infinity": Scenario(through(overwrite_row), first_row(0), born("forward", "1")),
     "fp16_overflow": Scenario(

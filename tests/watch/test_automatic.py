@@ -1,6 +1,8 @@
 """What `firstfault run --watch` installs."""
 
 import gc
+import json
+import sys
 import weakref
 
 import pytest
@@ -101,6 +103,23 @@ def test_a_model_that_the_job_drops_is_freed(install):
     assert reference() is None
     sgd(kept := mlp())
     assert [gate.model.roots for gate in job.automatic] == [[kept]]
+
+
+UNAWARE_JOB = """
+import sys, torch
+assert "torch._dynamo" not in sys.modules
+model = torch.nn.Sequential(torch.nn.Linear(2, 1))
+optimizer = torch.optim.AdamW(model.parameters())
+for value in 1.0, 2.0, float("nan"), 3.0:
+    model(torch.full((2,), value)).sum().backward()
+    optimizer.step()
+"""
+
+
+def test_run_watches_a_job_that_never_heard_of_firstfault(cli, tmp_path):
+    done = cli("run", "--watch", "--dir", tmp_path, "--", sys.executable, "-c", UNAWARE_JOB)
+    verdict = json.loads((tmp_path / "report.json").read_text())["attempts"][0]
+    assert (verdict["cause"], verdict["step"]) == ("numerics.nonfinite", 2), done.stderr
 
 
 def test_an_optimizer_of_bare_tensors_is_left_alone(install):

@@ -80,6 +80,18 @@ def test_a_trace_can_begin_and_end_inside_the_users_own_dispatch_mode():
     assert not dispatch_modes()
 
 
+def test_a_data_loaders_worker_is_not_traced():
+    model = mlp()
+    loader = torch.utils.data.DataLoader(
+        [0],
+        num_workers=1,
+        multiprocessing_context="fork",
+        collate_fn=lambda _: len(dispatch_modes()),
+    )
+    with firstfault.watch(model, sgd(model), trace=True):
+        assert (len(dispatch_modes()), list(loader)) == (1, [0])
+
+
 def test_a_model_whose_parts_are_called_one_by_one():
     model = nn.ModuleDict({"encoder": nn.Linear(8, 8, bias=False), "head": nn.Linear(8, 1)})
     with firstfault.watch(model, optimizer := sgd(model), trace=True), raises() as caught:

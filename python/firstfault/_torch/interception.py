@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch._dynamo import eval_frame
@@ -77,24 +78,28 @@ class Interception:
     A step can end inside the user's own dispatch mode, so ours goes in and out beneath the others.
     """
 
-    _open = 0
-    _restore_compiler: Callable[[], Any]
+    _open: ClassVar[list[Interception]] = []
+    _restore_compiler: ClassVar[Callable[[], Any]]
 
     def __init__(self, observe: Observer) -> None:
-        if Interception._open == 0:
+        fragile = _calls_that_fail_under_a_mode()
+        if not Interception._open:
             Interception._restore_compiler = _force_eager()
-        Interception._open += 1
+        Interception._open.append(self)
         self._mode = _Mode(observe)
         with _lifted(len(_user_modes())):
             self._mode.__enter__()
         aside = taps.Listener(self._step_aside, lambda mode, _: dispatch._push_mode(mode))
-        self._untap = [tap.add(aside) for tap in _calls_that_fail_under_a_mode()]
+        self._untap = [tap.add(aside) for tap in fragile]
 
     def _step_aside(self, *_: Any) -> Any:
         on_top = dispatch._get_current_dispatch_mode() is self._mode
         return dispatch._pop_mode() if on_top else None
 
     def close(self) -> None:
+        if self not in Interception._open:
+            return
+        Interception._open.remove(self)
         for untap in self._untap:
             untap()
         self._mode.observe = None
@@ -102,6 +107,14 @@ class Interception:
         if self._mode in modes:  # otherwise it is another thread's, and now does nothing
             with _lifted(len(modes) - 1 - modes.index(self._mode)):
                 self._mode.__exit__(None, None, None)
-        Interception._open -= 1
-        if Interception._open == 0:
+        if not Interception._open:
             Interception._restore_compiler()
+
+    @classmethod
+    def close_all(cls) -> None:
+        for each in cls._open[::-1]:
+            each.close()
+
+
+# A data loader's worker that is forked in a traced step would be traced for as long as it lives.
+os.register_at_fork(after_in_child=Interception.close_all)

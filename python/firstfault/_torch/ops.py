@@ -13,6 +13,16 @@ _NO_VALUES = frozenset(
         *("empty", "empty_like", "empty_strided", "empty_permuted", "new_empty"),
         *("new_empty_strided", "resize_", "resize_as_", "set_", "_unsafe_view", "unsafe_split"),
         *("unsafe_split_with_sizes", "record_stream"),
+        # The gate reads all that these write, and their names would tell the user nothing more.
+        *("_fused_adam_", "_fused_adamw_", "_fused_sgd_", "_fused_adagrad_"),
+    }
+)
+# These copy values or make up finite ones, so they can only pass on what is already bad.
+_MOVERS = frozenset(
+    {
+        *("clone", "cat", "stack", "embedding", "index_select", "constant_pad_nd"),
+        *("slice_backward", "select_backward", "bernoulli_", "zero_", "zeros", "zeros_like"),
+        *("new_zeros", "ones", "ones_like"),
     }
 )
 # These do not use the values of their first argument.
@@ -43,6 +53,7 @@ class Op:
             or self.name in _NO_VALUES
             or func.namespace in _COLLECTIVES
         )
+        self.only_moves = self.name in _MOVERS
         self._by_position = self.name.startswith(("_foreach_", "_fused_", "_amp_foreach_"))
         self._arguments = [
             self._describe(position, each)

@@ -101,8 +101,11 @@ def _carries(origin: Origin, phase: Phase) -> bool:
     if phase is Phase.BACKWARD:
         # A saved value that did not reach the loss is harmless until the derivative uses it.
         return origin.phase not in (Phase.FORWARD, Phase.LOSS, Phase.BETWEEN)
-    # Targets padded with NaN are data: the fault lies with the op that fails to leave them out.
-    return not (origin.phase is Phase.BETWEEN and origin.is_constant and phase is Phase.LOSS)
+    if origin.phase is not Phase.BETWEEN:
+        return True
+    # What reaches the model other than as an argument, and targets that are padded with NaN, are
+    # data: the fault lies with the op that fails to leave them out.
+    return not (phase is Phase.FORWARD or (phase is Phase.LOSS and origin.is_constant))
 
 
 def _normalises_empty_row(taints: list[Taint], op: str) -> bool:

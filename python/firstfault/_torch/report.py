@@ -12,6 +12,7 @@ from firstfault._errors import NonFiniteError
 from firstfault._torch.fault import Fault
 from firstfault._torch.origin import Frame, Origin, Phase
 from firstfault._torch.probe import Item, Role
+from firstfault._torch.sites import user_line
 from firstfault._torch.tensors import Kinds, Reading, read
 
 _WIDTH = 100
@@ -109,6 +110,8 @@ def _sighting(step: int, item: Item) -> Origin:
         origin.parameter = item.name
         if item.role is not Role.GRADIENT:
             origin.module = item.name.rpartition(".")[0]
+    if origin.phase is Phase.OPTIMIZER:
+        origin.location = user_line()
     return origin
 
 

@@ -20,6 +20,9 @@ class Taints:
     def __init__(self) -> None:
         self._table: weakref.WeakKeyDictionary[Any, Taint] = weakref.WeakKeyDictionary()
 
+    def __bool__(self) -> bool:
+        return bool(self._table)
+
     def get(self, tensor: torch.Tensor) -> Taint | None:
         return self._table.get(tensor.untyped_storage()) if self._table else None
 

@@ -169,6 +169,8 @@ class Trace:
     def _record(self, op: Op, args: tuple[Any, ...], kwargs: Any, returned: Any) -> None:
         phase, module, node = self._place()
         self._sites.note(op.name, module, node, op.in_place)
+        if op.only_moves and not self._taints:
+            return
         bad = []
         for position, tensor, reading in glance(op.results(args, kwargs, returned)):
             self._frames.append(Frame(op.name, module, node, reading))
