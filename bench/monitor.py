@@ -1,4 +1,4 @@
-"""What `firstfault monitor` costs on 8 fake GPUs at one sample a second, and how soon it reports."""
+"""The cost of `firstfault monitor` on 8 fake GPUs at one sample a second, and its delay."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 
 #define FATAL(cause) cause, ROLE_CAUSE, STRENGTH_DECISIVE
 #define FAULT(cause) cause, ROLE_CAUSE, STRENGTH_SPECIFIC
+#define HEAT CAUSE_GPU_THERMAL, ROLE_CAUSE, STRENGTH_GENERIC /* any other fault says more */
 #define WARNING(cause) cause, ROLE_WARNING, STRENGTH_SPECIFIC
 
 static const char replace_it[] =
@@ -46,8 +47,8 @@ static const struct {
     [ALERT_RECOVERY] = {"monitor.recovery-action", FAULT(CAUSE_GPU_LOST)},
     [ALERT_REMAP_FAILED] = {"monitor.remap-failed", FATAL(CAUSE_GPU_ECC), replace_it},
     [ALERT_SRAM] = {"monitor.sram-threshold", FATAL(CAUSE_GPU_ECC), replace_it},
-    [ALERT_OVERHEATED] = {"monitor.overheated", FAULT(CAUSE_GPU_THERMAL)},
-    [ALERT_POWER_BRAKE] = {"monitor.power-brake", FAULT(CAUSE_GPU_THERMAL)},
+    [ALERT_OVERHEATED] = {"monitor.overheated", HEAT},
+    [ALERT_POWER_BRAKE] = {"monitor.power-brake", HEAT},
     [ALERT_OLD_UNCORRECTED] = {"monitor.earlier-uncorrected-ecc", WARNING(CAUSE_GPU_ECC),
                                reset_when_idle},
     [ALERT_REPAIR_PENDING] = {"monitor.repair-pending", WARNING(CAUSE_GPU_ECC), reset_when_idle},

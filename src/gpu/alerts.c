@@ -43,7 +43,11 @@ static bool describe(alert_list *alerts, alert *entry, finding item, const char 
         snprintf(summary, sizeof summary, "%s", what);
     } else {
         const gpu_device *device = &node->devices[entry->key.position];
-        snprintf(summary, sizeof summary, "GPU %d: %s", device->index, what);
+        if (alerts->names_ordinals && device->ordinal >= 0 && device->ordinal != device->index)
+            snprintf(summary, sizeof summary, "GPU %d (cuda:%d): %s", device->index,
+                     device->ordinal, what);
+        else
+            snprintf(summary, sizeof summary, "GPU %d: %s", device->index, what);
         item.gpu = device->id.uuid[0] != '\0' ? device->id.uuid : NULL;
     }
     item.host = node->host[0] != '\0' ? node->host : NULL;
@@ -138,5 +142,5 @@ void alert_list_free(alert_list *alerts)
     for (size_t i = 0; i < alerts->count; i++)
         free(alerts->items[i].finding.storage);
     free(alerts->items);
-    *alerts = (alert_list){.node = alerts->node};
+    *alerts = (alert_list){0};
 }

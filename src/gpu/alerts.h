@@ -55,9 +55,10 @@ typedef struct {
     int64_t sightings[2];       /* by NVML and in the kernel log, which report the same events */
 } alert;
 
-/* Zero-initialise all but `node`. */
+/* Zero-initialise all but the first two. */
 typedef struct {
     const gpu_node *node;
+    bool names_ordinals; /* the reader is the process whose CUDA ordinals the node holds */
     alert *items;
     size_t count, capacity;
     bool failed; /* an allocation did */

@@ -148,7 +148,8 @@ static void judge_recovery_action(judge *j)
     if (action >= 1 && action <= NV_GPU_RECOVERY_ACTION_DRAIN_AND_RESET) {
         /* The action follows from a fault, whose cause it keeps if that one was seen. */
         cause_id seen = alert_list_fault(j->alerts, j->position, ALERT_RECOVERY);
-        item.cause = seen != CAUSE_NONE ? seen : actions[(int)action].cause;
+        bool explained = seen != CAUSE_NONE && seen != CAUSE_GPU_THERMAL;
+        item.cause = explained ? seen : actions[(int)action].cause;
         item.advice[0] = actions[(int)action].advice;
         snprintf(what, sizeof what, "%s", actions[(int)action].what);
     } else {

@@ -40,7 +40,7 @@ firstfault_status gpu_monitor_create(const gpu_monitor_options *options, gpu_mon
     if (monitor->options.timeout <= 0)
         monitor->options.timeout = DEFAULT_TIMEOUT;
     monitor->owner = getpid();
-    monitor->alerts.node = &monitor->node;
+    monitor->alerts = (alert_list){&monitor->node, .names_ordinals = monitor->options.only_visible};
     monitor->node.cuda_version = -1;
     monitor->node.time = NAN;
     monitor->node.watched = GPU_ALL;

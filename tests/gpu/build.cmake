@@ -1,4 +1,4 @@
-# The fake driver, for the C tests. fake_nvml.py builds its own, with whichever symbols a test wants.
+# The fake driver, for the C tests. fake_nvml.py builds its own, with the symbols a test wants.
 file(GLOB fake_nvml_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/driver/*.c)
 add_library(fake_nvml SHARED ${fake_nvml_sources})
 target_compile_options(fake_nvml PRIVATE -Wno-missing-prototypes)

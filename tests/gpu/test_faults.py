@@ -19,6 +19,7 @@ from gpu.live import by_role
         ({"recovery_action": 3}, "gpu.nvlink"),
         ({"recovery_action": 1, "remap_failed": 1}, "gpu.ecc"),
         ({"temperature": 90, "throttle_mask": 0x48}, "gpu.thermal"),
+        ({"recovery_action": 1, "temperature": 95}, "gpu.lost"),
         ({"temperature": 95}, "gpu.thermal"),
         ({"throttle_mask": 0x88}, "gpu.thermal"),
         ({"ecc_uncorrected": "!15", "remap_failed": "!15"}, "gpu.lost"),

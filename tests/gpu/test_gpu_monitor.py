@@ -104,7 +104,8 @@ def test_a_fatal_event_raises_from_then_on(fake, script):
         stop_monitoring()
         assert error() and [each["role"] for each in alerts[:2]] == ["warning", "cause"]
     """
-    assert "Xid 48" in script(fake(), code)
+    errors = script(fake(), code, CUDA_VISIBLE_DEVICES="1")
+    assert "GPU 1 (cuda:0): double-bit ECC error (Xid 48)" in errors
 
 
 def test_a_hung_driver_blocks_neither_the_status_nor_the_exit(fake, script):

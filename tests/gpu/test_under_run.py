@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from gpu.fake_nvml import uuid
 
 JOB = Path(__file__).with_name("job.py")
