@@ -39,7 +39,7 @@ static firstfault_status add(const tensor_case *on, finding item, const char *de
     item.file = on->path;
     item.layer = on->tensor->name;
     item.text = text;
-    item.summary = summary;
+    item.summary = item.role == ROLE_CAUSE ? summary : NULL;
     return finding_list_add(on->scan->findings, &item, on->err);
 }
 

@@ -93,6 +93,11 @@ firstfault_status flight_blame(const flight_job *job, const rank_list *blamed, f
 firstfault_status flight_find_mismatch(const flight_job *job, finding_list *out,
                                        firstfault_error *err);
 
+/* For two ranks that are known to have disagreed. gloo aborts one of them, which leaves no dump, so
+ * this blames the other if its last call broke its habit. */
+firstfault_status flight_find_lone_mismatch(const flight_job *job, finding_list *out,
+                                            firstfault_error *err);
+
 /* Appends a finding for the ranks that the others wait for, if there are any. */
 firstfault_status flight_find_holdup(const flight_job *job, finding_list *out,
                                      firstfault_error *err);

@@ -20,20 +20,31 @@ typedef struct {
     size_t count;
 } dispute;
 
-static size_t count_precedents(const flight_dump *dump, const flight_call *disputed)
+/* What a rank has done after the kind of call that came before the disputed one. */
+typedef struct {
+    size_t alike, other; /* how often it made the disputed call, or another */
+    const flight_call *last_other;
+} habit;
+
+static habit recall_habit(const flight_dump *dump, const flight_call *disputed)
 {
     uint64_t before = 0, previous = 0;
-    size_t precedents = 0;
+    habit past = {0};
     for (const flight_call *call = dump->calls; call < disputed; call++)
         if (call->group == disputed->group && call->signature != 0)
             before = call->signature;
     for (const flight_call *call = dump->calls; call < disputed; call++) {
         if (call->group != disputed->group || call->signature == 0)
             continue;
-        precedents += previous == before && call->signature == disputed->signature;
+        if (previous == before && call->signature == disputed->signature) {
+            past.alike++;
+        } else if (previous == before) {
+            past.other++;
+            past.last_other = call;
+        }
         previous = call->signature;
     }
-    return precedents;
+    return past;
 }
 
 static bool join_camp(dispute *sides, const flight_dump *dump, const flight_call *call, int rank)
@@ -46,7 +57,7 @@ static bool join_camp(dispute *sides, const flight_dump *dump, const flight_call
     if (i == sides->count)
         sides->camps[sides->count++] = (camp){.signature = call->signature,
                                               .call = flight_describe(call),
-                                              .precedents = count_precedents(dump, call)};
+                                              .precedents = recall_habit(dump, call).alike};
     return rank_list_add(&sides->camps[i].ranks, rank);
 }
 
@@ -78,6 +89,18 @@ static int compare_camps(const void *left, const void *right)
     return a->ranks.items[0] - b->ranks.items[0];
 }
 
+static finding make_mismatch(void)
+{
+    finding item = finding_make(CAUSE_COLLECTIVE_MISMATCH, ROLE_CAUSE);
+    item.rule = "flight.mismatch";
+    item.advice[0] = "Every rank must make the same collectives in the same order, with the same "
+                     "sizes and types. Look just before this call for a branch or a size that "
+                     "depends on the rank or its data.";
+    item.advice[1] = "TORCH_DISTRIBUTED_DEBUG=DETAIL makes PyTorch compare each collective across "
+                     "ranks, and raise at the first that differs.";
+    return item;
+}
+
 static firstfault_status report(const flight_job *job, const flight_group *group, dispute *sides,
                                 finding_list *out, firstfault_error *err)
 {
@@ -97,18 +120,12 @@ static firstfault_status report(const flight_job *job, const flight_group *group
         buffer_printf(&text, "%s: %s%s%s%s", flight_ranks_describe(&side->ranks).phrase,
                       side->call.operation, side->call.operands, side->call.at, i > 0 ? "; " : "");
     }
-    finding item = finding_make(CAUSE_COLLECTIVE_MISMATCH, ROLE_CAUSE);
-    item.rule = "flight.mismatch";
+    finding item = make_mismatch();
     item.file = flight_job_path(job, odd->ranks.items[0]);
     item.time = group->disagreed_at;
     item.location = odd->call.location;
     item.summary = summary;
     item.text = buffer_text(&text);
-    item.advice[0] = "Every rank must make the same collectives in the same order, with the same "
-                     "sizes and types. Look just before this call for a branch or a size that "
-                     "depends on the rank or its data.";
-    item.advice[1] = "TORCH_DISTRIBUTED_DEBUG=DETAIL makes PyTorch compare each collective across "
-                     "ranks, and raise at the first that differs.";
     firstfault_status status = buffer_status(&text, err);
     if (status == FIRSTFAULT_OK)
         status = flight_blame(job, decided ? &odd->ranks : &(rank_list){0}, item, out, err);
@@ -134,5 +151,33 @@ firstfault_status flight_find_mismatch(const flight_job *job, finding_list *out,
         status = report(job, first, &sides, out, err);
     for (size_t i = 0; i < sides.count; i++)
         free(sides.camps[i].ranks.items);
+    return status;
+}
+
+firstfault_status flight_find_lone_mismatch(const flight_job *job, finding_list *out,
+                                            firstfault_error *err)
+{
+    if (job->world_size != 2 || job->files.count != 1)
+        return FIRSTFAULT_OK;
+    int rank = job->files.items[0].rank;
+    flight_dump dump;
+    firstfault_status status = flight_job_reread(job, rank, &dump, err);
+    const flight_call *last = dump.call_count > 0 ? &dump.calls[dump.call_count - 1] : NULL;
+    habit past = last != NULL && last->signature != 0 ? recall_habit(&dump, last) : (habit){0};
+    if (past.last_other != NULL && past.other > 2 * past.alike + 1) {
+        flight_words made = flight_describe(last), usual = flight_describe(past.last_other);
+        char summary[1024], text[1024];
+        snprintf(summary, sizeof summary,
+                 "In %s, rank %d called %s%s where it used to make a call like %s%s.", made.group,
+                 rank, made.operation, made.operands, usual.operation, usual.operands);
+        snprintf(text, sizeof text, "rank %d: %s%s%s; before: %s%s%s", rank, made.operation,
+                 made.operands, made.at, usual.operation, usual.operands, usual.at);
+        finding item = make_mismatch();
+        item.location = made.location;
+        item.summary = summary;
+        item.text = text;
+        status = flight_blame(job, &(rank_list){&rank, 1}, item, out, err);
+    }
+    flight_dump_free(&dump);
     return status;
 }

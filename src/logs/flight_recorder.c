@@ -76,9 +76,8 @@ static int compare_dumps(const void *left, const void *right)
 static firstfault_status warn_of_gaps(const flight_job *job, finding_list *out,
                                       firstfault_error *err)
 {
-    const char *path = job->files.items[0].path;
     if (job->groups.count == 0)
-        return finding_list_warn(out, path,
+        return finding_list_warn(out, job->files.items[0].path,
                                  "the flight recorder holds no collectives: set "
                                  "TORCH_FR_BUFFER_SIZE and TORCH_NCCL_TRACE_BUFFER_SIZE to 2000",
                                  err);
@@ -92,11 +91,14 @@ static firstfault_status warn_of_gaps(const flight_job *job, finding_list *out,
     free(missing.items);
     if (!ok)
         return error_no_memory(err);
-    return missing.count > 0 ? finding_list_warn(out, path, text, err) : FIRSTFAULT_OK;
+    finding warning = finding_make(CAUSE_NONE, ROLE_WARNING);
+    warning.rule = "flight.gap";
+    warning.summary = warning.text = text;
+    return missing.count > 0 ? finding_list_add(out, &warning, err) : FIRSTFAULT_OK;
 }
 
-static firstfault_status analyse_job(flight_file *files, size_t count, finding_list *out,
-                                     firstfault_error *err)
+static firstfault_status analyse_job(flight_file *files, size_t count, bool disagreed,
+                                     finding_list *out, firstfault_error *err)
 {
     qsort(files, count, sizeof *files, compare_ranks);
     flight_job job = {0};
@@ -104,6 +106,8 @@ static firstfault_status analyse_job(flight_file *files, size_t count, finding_l
     size_t before = out->count;
     if (status == FIRSTFAULT_OK && job.files.count > 0) {
         status = flight_find_mismatch(&job, out, err);
+        if (status == FIRSTFAULT_OK && disagreed)
+            status = flight_find_lone_mismatch(&job, out, err);
         /* After a mismatch, who waits for whom is an accident. */
         if (status == FIRSTFAULT_OK && out->count == before)
             status = flight_find_holdup(&job, out, err);
@@ -116,8 +120,8 @@ static firstfault_status analyse_job(flight_file *files, size_t count, finding_l
 
 /* The series of several nodes make up one job. One that repeats a rank begins another job: a later
  * attempt, or the same dumps in the other encoding. */
-static firstfault_status analyse_jobs(const named_dump *dumps, size_t count, finding_list *out,
-                                      firstfault_error *err)
+static firstfault_status analyse_jobs(const named_dump *dumps, size_t count, bool disagreed,
+                                      finding_list *out, firstfault_error *err)
 {
     flight_file *files = calloc(count, sizeof *files);
     bool *taken = calloc(FLIGHT_MAX_RANKS, sizeof *taken);
@@ -128,7 +132,7 @@ static firstfault_status analyse_jobs(const named_dump *dumps, size_t count, fin
         for (; end < count && compare_series(&dumps[first], &dumps[end]) == 0; end++)
             repeats |= taken[dumps[end].file.rank];
         if (repeats)
-            status = analyse_job(files, gathered, out, err);
+            status = analyse_job(files, gathered, disagreed, out, err);
         while (repeats && gathered > 0)
             taken[files[--gathered].rank] = false;
         for (size_t i = first; i < end; i++) {
@@ -138,7 +142,7 @@ static firstfault_status analyse_jobs(const named_dump *dumps, size_t count, fin
         }
     }
     if (status == FIRSTFAULT_OK)
-        status = analyse_job(files, gathered, out, err);
+        status = analyse_job(files, gathered, disagreed, out, err);
     free(files);
     free(taken);
     return status;
@@ -168,6 +172,15 @@ static firstfault_status add_distinct(finding_list *out, const finding_list *fou
     return status;
 }
 
+static bool shows_mismatch(const finding_list *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i].cause == CAUSE_COLLECTIVE_MISMATCH &&
+            findings->items[i].role <= ROLE_SYMPTOM)
+            return true;
+    return false;
+}
+
 firstfault_status flight_analyse(const char *const *paths, size_t path_count, finding_list *out,
                                  firstfault_error *err)
 {
@@ -184,7 +197,7 @@ firstfault_status flight_analyse(const char *const *paths, size_t path_count, fi
     finding_list found = {0};
     if (status == FIRSTFAULT_OK && count > 0) {
         qsort(dumps, count, sizeof *dumps, compare_dumps);
-        status = analyse_jobs(dumps, count, &found, err);
+        status = analyse_jobs(dumps, count, shows_mismatch(out), &found, err);
     }
     if (status == FIRSTFAULT_OK)
         status = add_distinct(out, &found, err);

@@ -12,6 +12,7 @@ bool flight_is_dump(const char *path, const void *head, size_t length);
 
 /* Compares the dumps of a job, one file for each rank, and appends what they show. A dump's rank
  * is the last number in its file's name. Healthy dumps add no fault, and one that cannot be read
- * costs a warning, so this fails only for want of memory. */
+ * costs a warning, so this fails only for want of memory. Put the logs' findings in `out`
+ * first: a mismatch that they report lets a lone dump of two tell which rank strayed. */
 firstfault_status flight_analyse(const char *const *paths, size_t path_count, finding_list *out,
                                  firstfault_error *err);

@@ -12,6 +12,10 @@ from pathlib import Path
 import pytest
 
 JOBS = Path(__file__).with_name("gloo_jobs.py")
+GLOO_MISMATCH = (
+    "[rank{}]: RuntimeError: [enforce fail at gloo/transport/tcp/pair.cc:456] "
+    "op.preamble.length <= op.nbytes. 500 vs 8\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -99,12 +103,20 @@ def test_a_ranks_own_error_explains_its_absence(why, real, tmp_path):
 
 def test_the_dumps_know_better_than_the_victims_log(why, real, tmp_path):
     copy = shutil.copytree(real / "skip-4/pickle", tmp_path / "job")
-    (copy / "job.log").write_text(
-        "[rank2]: RuntimeError: [enforce fail at gloo/transport/tcp/pair.cc:456] "
-        "op.preamble.length <= op.nbytes. 500 vs 8\n"
-    )
+    (copy / "job.log").write_text(GLOO_MISMATCH.format(2))
     verdict = why(copy)
     assert (verdict["cause"], verdict["rank"]) == ("collective.mismatch", 1)
+
+
+@pytest.mark.parametrize(("job", "guilty"), [("skip-2", 1), ("shape-2", 0)])
+def test_a_lone_dump_of_two_names_its_rank_once_a_log_shows_a_mismatch(
+    why, real, tmp_path, job, guilty
+):
+    shutil.copy(real / job / f"pickle/trace_{guilty}", tmp_path)
+    (tmp_path / "job.log").write_text(GLOO_MISMATCH.format(1 - guilty))
+    verdict = why(tmp_path)
+    assert (verdict["cause"], verdict["rank"]) == ("collective.mismatch", guilty)
+    assert "where it used to make" in verdict["summary"]
 
 
 def call(name, number, state="completed", group="0", size=8):
