@@ -1,3 +1,4 @@
+#include <string.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -40,8 +41,15 @@ static int run(int argc, char **argv)
 {
     doctor_settings settings = {0};
     int exit_status;
+    bool has_dashes = false;
+    for (int i = 0; i < argc; i++)
+        has_dashes |= strcmp(argv[i], "--") == 0;
     if (!cli_parse(&doctor_command, &argc, argv, &settings, &exit_status))
         return exit_status;
+    if (argc > 0 && !has_dashes) {
+        cli_complain("doctor takes no argument '%s' (a job's command goes after --)", argv[0]);
+        return EXIT_TROUBLE;
+    }
     doctor_options job = {.scope = settings.quick ? DOCTOR_QUICK : DOCTOR_FULL,
                           .command = argc > 0 ? argv : NULL,
                           .python = settings.python,

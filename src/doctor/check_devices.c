@@ -83,23 +83,49 @@ static size_t read_list(const node_survey *node, const char *list, check *out)
     return count;
 }
 
-static void compare_with_ranks(const node_survey *node, size_t visible, check *out)
+/* How many GPUs the ranks on this node need, and which number says so. */
+typedef struct {
+    const job_number *source;
+    long gpus;
+} demand;
+
+static demand larger(const job_number *size, const job_number *rank)
+{
+    return size->value > rank->value ? (demand){size, size->value}
+                                     : (demand){rank, rank->value + 1};
+}
+
+static demand find_demand(const node_survey *node, size_t visible)
 {
     const job_shape *job = &node->job;
-    bool by_size = job->local_size.value > job->local_rank.value;
-    const job_number *number = by_size ? &job->local_size : &job->local_rank;
-    long needed = number->value + !by_size;
-    /* A launcher that shows each rank its own GPU leaves them all local rank 0. */
-    bool pinned = visible == 1 && job->local_rank.value == 0 && !job->torchrun && !job->under_agent;
-    /* With no GPU at all the job may be one for the CPU. */
-    check_grade grade = node->gpus->count > 0 || !job->torchrun ? GRADE_LIKELY : GRADE_SUSPECT;
-    if (needed <= 0 && visible > 1) {
-        by_size = job->local_tasks.value > job->local_task.value;
-        number = by_size ? &job->local_tasks : &job->local_task;
-        needed = number->value + !by_size;
-    }
-    if (needed <= (long)visible || pinned)
+    const char *list = getenv(VARIABLE);
+    demand most = larger(&job->local_size, &job->local_rank);
+    if (job->local_rank.value > 0 && list != NULL && strcmp(list, job->local_rank.text) == 0)
+        return (demand){0}; /* a wrapper has shown this rank its own GPU */
+    /* So does Slurm, and then its counts say nothing of the GPUs that this task sees. */
+    if (job->local_size.value > 0 || visible == 1 || getenv("SLURM_GPUS_PER_TASK") != NULL ||
+        getenv("SLURM_GPU_BIND") != NULL)
+        return most;
+    if (most.gpus <= 0)
+        most = larger(&job->local_tasks, &job->local_task);
+    const network_address *master = survey_master(node);
+    long nodes = job_node_count(job);
+    if (job_spans(job) == SPAN_UNKNOWN && master != NULL && network_is_loopback(&master->any))
+        nodes = 1;
+    if (nodes > 0 && job->world_size.value / nodes > most.gpus)
+        most = (demand){&job->world_size, job->world_size.value / nodes};
+    return most;
+}
+
+static void compare_with_ranks(const node_survey *node, size_t visible, check *out)
+{
+    demand most = find_demand(node, visible);
+    const job_number *number = most.source;
+    long needed = most.gpus;
+    if (needed <= (long)visible)
         return;
+    /* With no GPU at all, torchrun may be starting a job for the CPU. */
+    check_grade grade = node->gpus->count > 0 || !node->job.torchrun ? GRADE_LIKELY : GRADE_SUSPECT;
     const char *list = getenv(VARIABLE);
     check_find(out, grade, CAUSE_CONFIG_DEVICE_ORDINAL,
                "%s is %ld, but the job sees only %zu GPU%s%s%.200s%s.", number->source,

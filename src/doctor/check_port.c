@@ -99,6 +99,8 @@ static long place_in_job(const job_shape *job)
 {
     if (job->elsewhere || job->elastic)
         return -1;
+    if (job->rank.value < 0 && job->local_rank.value > 0)
+        return job->local_rank.value;
     return job->rank.value >= 0        ? job->rank.value
            : job->node_rank.value >= 0 ? job->node_rank.value
                                        : job->task.value;

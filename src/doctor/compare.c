@@ -1,60 +1,14 @@
 /* Which nodes differ from the rest. */
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "doctor/census.h"
+#include "doctor/comparison.h"
 #include "doctor/doctor.h"
-#include "doctor/knowledge.h"
 
 enum { NAMES_SHOWN = 4, GROUPS_SHOWN = 8, MOST_SETTINGS = 64 };
 static const double HOUR = 3600;
-
-typedef enum {
-    MUST_AGREE,   /* a job cannot run otherwise */
-    SHOULD_AGREE, /* a fault, of low confidence */
-    MAY_DIFFER,   /* the same if a few stand out from the rest; otherwise a warning */
-    OFTEN_DIFFER, /* a warning if a few stand out */
-} agreement;
-
-typedef struct {
-    const char *name, *label;
-    agreement need;
-    cause_id cause;
-    const char *advice;
-} comparison;
-
-#define SAME_ENVIRONMENT "Use one image or Python environment on every node."
-#define SAME_RENDEZVOUS "Set it once, before the launcher starts the nodes."
-
-/* The likeliest root comes first: a node without GPUs differs in its driver too. */
-static const comparison comparisons[] = {
-    {"gpus", "GPU count", SHOULD_AGREE, CAUSE_GPU_NOT_VISIBLE,
-     "See what `nvidia-smi -L` shows there, or leave that node out."},
-    {"framework", "framework", SHOULD_AGREE, CAUSE_COMPAT_LIBRARY, SAME_ENVIRONMENT},
-    {"nccl", "NCCL", MUST_AGREE, CAUSE_COMPAT_LIBRARY,
-     "Give every node the same NCCL. Each record's nccl_path says where its own comes from."},
-    {"cuda", "CUDA build", SHOULD_AGREE, CAUSE_COMPAT_LIBRARY, SAME_ENVIRONMENT},
-    {"driver", "driver", MAY_DIFFER, CAUSE_COMPAT_DRIVER,
-     "Have the same driver installed on every node, or leave that node out."},
-    {"cuda_runtime", "CUDA runtime", MAY_DIFFER, CAUSE_COMPAT_LIBRARY, SAME_ENVIRONMENT},
-    {"cudnn", "cuDNN", MAY_DIFFER, CAUSE_COMPAT_LIBRARY, SAME_ENVIRONMENT},
-    {"cublas", "cuBLAS", MAY_DIFFER, CAUSE_COMPAT_LIBRARY, SAME_ENVIRONMENT},
-    {"visible_gpus", "count of visible GPUs", MAY_DIFFER, CAUSE_GPU_NOT_VISIBLE,
-     "Compare CUDA_VISIBLE_DEVICES on the nodes."},
-    {"rdma_ports", "count of active RDMA ports", MAY_DIFFER, CAUSE_NET_IB,
-     "See what `ibstat` shows there, or leave that node out."},
-    {"MASTER_ADDR", "MASTER_ADDR", SHOULD_AGREE, CAUSE_CONFIG_RENDEZVOUS, SAME_RENDEZVOUS},
-    {"MASTER_PORT", "MASTER_PORT", MUST_AGREE, CAUSE_CONFIG_RENDEZVOUS, SAME_RENDEZVOUS},
-    {"WORLD_SIZE", "WORLD_SIZE", MUST_AGREE, CAUSE_CONFIG_RENDEZVOUS, SAME_RENDEZVOUS},
-    {"gpu_model", "GPU model", OFTEN_DIFFER, CAUSE_COMPAT_ARCH,
-     "Ask for nodes of one kind: the slowest sets the pace."},
-    {"python", "Python", OFTEN_DIFFER, CAUSE_COMPAT_LIBRARY, SAME_ENVIRONMENT},
-    {"interface", "NCCL interface", OFTEN_DIFFER, CAUSE_NET_INTERFACE,
-     "If those are different networks, set NCCL_SOCKET_IFNAME."},
-};
 
 static size_t member_at(const json_object *group, size_t index)
 {
@@ -248,22 +202,10 @@ static firstfault_status compare_settings(const census *all, finding_list *out,
     json_object_object_foreach(all->facts, name, values)
     {
         (void)values;
-        knowledge_row row;
-        if (status != FIRSTFAULT_OK || out->count - before >= MOST_SETTINGS)
-            break;
-        if (!knowledge_setting(name, &row) || strcmp(row.cell[SETTING_TYPE], "private") == 0 ||
-            strcmp(row.cell[SETTING_NODES], "own") == 0)
-            continue;
-        const char *nodes = row.cell[SETTING_NODES];
-        comparison fact = {name, name,
-                           strcmp(nodes, "local") == 0 ? MAY_DIFFER
-                           : strcmp(nodes, "any") == 0 ? OFTEN_DIFFER
-                                                       : SHOULD_AGREE,
-                           text_starts_with(name, "NCCL_SOCKET_") ? CAUSE_NET_INTERFACE
-                                                                  : CAUSE_COLLECTIVE_MISMATCH,
-                           "Set it alike on every node: look in each one's environment, "
-                           "~/.nccl.conf and /etc/nccl.conf."};
-        status = compare(all, &fact, out, err);
+        comparison fact;
+        if (status == FIRSTFAULT_OK && out->count - before < MOST_SETTINGS &&
+            comparison_of_setting(name, &fact))
+            status = compare(all, &fact, out, err);
     }
     return status;
 }
@@ -324,8 +266,8 @@ firstfault_status census_judge(const census *all, finding_list *out, firstfault_
     if (all->nodes.count == 0)
         return FIRSTFAULT_OK;
     firstfault_status status = add_own_findings(all, out, err);
-    for (size_t i = 0; status == FIRSTFAULT_OK && i < COUNT_OF(comparisons); i++)
-        status = compare(all, &comparisons[i], out, err);
+    for (size_t i = 0; status == FIRSTFAULT_OK && comparison_at(i) != NULL; i++)
+        status = compare(all, comparison_at(i), out, err);
     if (status == FIRSTFAULT_OK)
         status = compare_settings(all, out, err);
     if (status == FIRSTFAULT_OK)

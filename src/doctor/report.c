@@ -28,6 +28,22 @@ void doctor_report_free(doctor_report *report)
     *report = (doctor_report){0};
 }
 
+static firstfault_status summarise_health(const doctor_report *report, firstfault_verdict *verdict,
+                                          firstfault_error *err)
+{
+    size_t counts[CHECK_STATES] = {0};
+    for (size_t i = 0; i < report->checks.count; i++)
+        counts[report->checks.items[i].state]++;
+    const char *nccl = json_get_text(report->facts, "nccl");
+    char library[64] = "";
+    if (nccl != NULL && strcmp(nccl, "none") != 0)
+        snprintf(library, sizeof library, " The job will load NCCL %s.", nccl);
+    return verdict_set_summary(
+        verdict, err, "Of %zu checks on %s, %zu passed, %zu warned and %zu could not run.%s",
+        report->checks.count, report->host, counts[CHECK_OK], counts[CHECK_WARNING],
+        counts[CHECK_SKIPPED], library);
+}
+
 firstfault_status doctor_verdict(const doctor_report *report, firstfault_verdict **out,
                                  firstfault_error *err)
 {
@@ -37,14 +53,8 @@ firstfault_status doctor_verdict(const doctor_report *report, firstfault_verdict
     if (status == FIRSTFAULT_OK)
         status = verdict_decide(&findings, OUTCOME_UNKNOWN, &verdict, err);
     finding_list_free(&findings);
-    size_t counts[CHECK_STATES] = {0};
-    for (size_t i = 0; i < report->checks.count; i++)
-        counts[report->checks.items[i].state]++;
     if (status == FIRSTFAULT_OK && verdict->answer.cause == CAUSE_NONE)
-        status = verdict_set_summary(
-            verdict, err, "Of %zu checks on %s, %zu passed, %zu warned and %zu could not run.",
-            report->checks.count, report->host, counts[CHECK_OK], counts[CHECK_WARNING],
-            counts[CHECK_SKIPPED]);
+        status = summarise_health(report, verdict, err);
     if (status == FIRSTFAULT_OK)
         *out = verdict;
     else

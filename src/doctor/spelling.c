@@ -53,12 +53,13 @@ void spelling_offer(spelling *search, const char *candidate, size_t length)
 {
     enum { LETTERS_PER_SLIP = 5, MOST_SLIPS = 4 };
     size_t word_length = strlen(search->word);
-    if (length > SPELLING_LONGEST || word_length > SPELLING_LONGEST)
+    size_t allowed = smaller(1 + word_length / LETTERS_PER_SLIP, MOST_SLIPS);
+    if (length > SPELLING_LONGEST || word_length > SPELLING_LONGEST ||
+        length > word_length + allowed || word_length > length + allowed)
         return;
     size_t distance = count_edits(search->word, word_length, candidate, length);
     if (length == word_length && same_letters(search->word, candidate, length))
         distance = smaller(distance, 1);
-    size_t allowed = smaller(1 + word_length / LETTERS_PER_SLIP, MOST_SLIPS);
     if (distance <= allowed && (*search->nearest == '\0' || distance < search->distance)) {
         snprintf(search->nearest, sizeof search->nearest, "%.*s", (int)length, candidate);
         search->distance = distance;

@@ -44,6 +44,12 @@ def test_a_check_that_cannot_run_says_why_and_the_others_go_on(doctor):
     assert "NCCL_DEBUG" in only(verdict, "settings")["summary"]
 
 
+def test_a_stray_argument_is_a_mistake(cli):
+    done = cli("doctor", "nodes")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "'nodes'" in done.stderr
+
+
 def test_an_interpreter_that_hangs_costs_only_its_own_checks(doctor, tmp_path):
     python = tmp_path / "python"
     python.write_text("#!/bin/sh\nexec sleep 600\n")

@@ -19,7 +19,15 @@ def driver(tmp_path):
     ("settings", "cause", "said"),
     [
         ({VISIBLE: "3,1"}, None, None),
-        ({VISIBLE: uuid(2)[:12], "LOCAL_RANK": 0, "LOCAL_WORLD_SIZE": 4}, None, None),
+        ({VISIBLE: uuid(2)[:12], "LOCAL_RANK": 0}, None, None),
+        ({VISIBLE: "3", "LOCAL_RANK": 3, "LOCAL_WORLD_SIZE": 4}, None, None),
+        ({VISIBLE: "2,3", "SLURM_LOCALID": 3, "SLURM_GPUS_PER_TASK": 2}, None, None),
+        ({VISIBLE: "0", "LOCAL_RANK": 0, "LOCAL_WORLD_SIZE": 2}, "config.device-ordinal", "1 GPU"),
+        (
+            {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 1025, "RANK": 1, "WORLD_SIZE": 8},
+            "config.device-ordinal",
+            "WORLD_SIZE is 8",
+        ),
         ({VISIBLE: "2", "SLURM_LOCALID": 2, "SLURM_PROCID": 2}, None, None),
         ({VISIBLE: "0,4"}, "config.device-ordinal", "has 4 GPUs and none is 4"),
         ({VISIBLE: "GPU-ffff"}, "gpu.not-visible", "none is GPU-ffff"),
@@ -50,12 +58,15 @@ def test_a_list_that_may_be_meant_is_a_warning(doctor, driver, visible, said):
 
 
 def test_ranks_per_node_come_from_the_command(doctor, driver):
-    assert doctor("torchrun", "--nproc-per-node", 4, "t.py", **driver.env)["cause"] == "none"
+    assert doctor("--", "torchrun", "--nproc-per-node", 4, "t.py", **driver.env)["cause"] == "none"
     assert (
         "--nproc-per-node is 8"
-        in doctor("torchrun", "--nproc_per_node=8", "t.py", **driver.env)["summary"]
+        in doctor("--", "torchrun", "--nproc_per_node=8", "t.py", **driver.env)["summary"]
     )
-    assert doctor("srun", "torchrun", "--nproc_per_node=8", "t.py", **driver.env)["cause"] == "none"
+    assert (
+        doctor("--", "srun", "torchrun", "--nproc_per_node=8", "t.py", **driver.env)["cause"]
+        == "none"
+    )
 
 
 def test_the_list_is_checked_without_a_gpu_too(doctor, driver):

@@ -1,5 +1,6 @@
 """One record for each node, and `firstfault why` on them."""
 
+import contextlib
 import copy
 import json
 
@@ -7,6 +8,7 @@ import pytest
 
 from doctor.installs import NEW_NCCL, OLD_NCCL, nccl_folder
 from gpu.fake_nvml import H100, FakeNvml
+from run.cluster import Slurm
 
 
 @pytest.fixture
@@ -41,6 +43,17 @@ def test_each_host_leaves_a_record_and_the_odd_one_is_named(new_host, nodes, ins
         "high",
     )
     assert f"{OLD_NCCL} there, and {NEW_NCCL} on 2 other nodes" in verdict["summary"]
+
+
+def test_under_a_real_slurm(nodes, verdict_of, tmp_path):
+    job = {"MASTER_ADDR": "localhost", "MASTER_PORT": "29500", "WORLD_SIZE": "4"}
+    srun = ["srun", "--ntasks", 4, "firstfault", "doctor", "--dir", nodes]
+    with contextlib.closing(Slurm(tmp_path)) as slurm:
+        slurm(*srun, env=job)
+        assert [path.name for path in nodes.iterdir()] == ["node-a.doctor.json"]
+        assert verdict_of("why", nodes)["cause"] == "none"
+        slurm(*srun, env={**job, "WORLD_SIZE": "6"}, check=False)
+    assert verdict_of("why", nodes)["summary"] == "WORLD_SIZE is 6, but SLURM_STEP_NUM_TASKS is 4."
 
 
 def test_nodes_that_agree_have_no_fault(examine, nodes, verdict_of):

@@ -128,7 +128,9 @@ def test_a_taken_port_is_a_fault_only_on_rank_0(doctor, address):
         assert f"(pid {os.getpid()})" in verdict["summary"]
         assert doctor(**settings, RANK=1)["cause"] == "none"
         assert doctor(**settings, RANK=0, TORCHELASTIC_USE_AGENT_STORE=True)["cause"] == "none"
-        assert doctor("torchrun", "--master-port", port, "t.py")["cause"] == "config.port-in-use"
+        assert (
+            doctor("--", "torchrun", "--master-port", port, "t.py")["cause"] == "config.port-in-use"
+        )
         taken.setblocking(False)
         with pytest.raises(BlockingIOError):
             taken.accept()

@@ -183,7 +183,7 @@ def test_a_build_for_the_cpu_beside_gpus_is_a_warning(doctor, install, tmp_path)
 
 def test_the_real_frameworks(doctor):
     torchrun = Path(sys.executable).with_name("torchrun")
-    facts = doctor(torchrun, "train.py")["node"]["facts"]
+    facts = doctor("--", torchrun, "train.py")["node"]["facts"]
     assert facts["framework"].startswith(f"PyTorch {importlib.metadata.version('torch')}")
     python = Path(os.environ.get("FIRSTFAULT_ENVS", "/nonexistent")) / "tensorflow/bin/python"
     if not python.exists():
