@@ -1,5 +1,5 @@
 /* Any bytes as a job's logs, through unpacking, decoding, reading and reasoning. A form feed starts
- * the next log. */
+ * the next log. It stands in for log_analysis so that the rules are loaded only once. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,7 +7,10 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "logs/analysis.h"
+#include "formats/decompress.h"
+#include "logs/judge.h"
+#include "logs/scanner.h"
+#include "logs/walk.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -17,38 +20,64 @@ static void require(bool condition)
         abort();
 }
 
-static void add_log(log_analysis *analysis, const char *name, const uint8_t *data, size_t size)
+static void feed_unpacked(log_scanner *scanner, const uint8_t *data, size_t size)
 {
+    static char text[1 << 20];
     int fd = memfd_create("log", 0);
+    decompressor *input = NULL;
+    size_t length = 0;
     require(fd >= 0 && file_write_all(fd, data, size) && lseek(fd, 0, SEEK_SET) == 0);
-    require(log_analysis_add_descriptor(analysis, fd, name, NULL) == FIRSTFAULT_OK);
+    require(decompress_open(fd, "log", &input, NULL) == FIRSTFAULT_OK);
+    decompress_read(input, text, sizeof text, &length, NULL);
+    decompress_close(input);
     close(fd);
+    walk_sniff("log.json", text, length);
+    /* Now and then, repeat it until most of it is only searched. */
+    size_t copies = size % 1024 == 0 && length > 0 ? sizeof text / length : 1;
+    for (size_t i = 0; i < copies; i++)
+        require(scanner_feed(scanner, text, length));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void check_report(log_evidence *evidence)
 {
-    static const char *const names[] = {"job.log", "rank1.log", "run/attempt_0/1/stderr.log",
-                                        "run/attempt_1/0/stdout.log"};
-    log_analysis *analysis = NULL;
-    require(log_analysis_create(NULL, &analysis, NULL) == FIRSTFAULT_OK);
-    for (size_t i = 0; i < COUNT_OF(names) && size > 0; i++) {
-        const uint8_t *end = i + 1 < COUNT_OF(names) ? memchr(data, '\f', size) : NULL;
-        size_t length = end != NULL ? (size_t)(end - data) + 1 : size;
-        add_log(analysis, names[i], data, length);
-        data += length;
-        size -= length;
-    }
     finding_list findings = {0};
     job_outcome outcome = OUTCOME_UNKNOWN;
     firstfault_verdict *verdict = NULL;
     char *report = NULL;
-    require(log_analysis_finish(analysis, &findings, &outcome, NULL) == FIRSTFAULT_OK);
-    log_analysis_destroy(analysis);
+    require(judge_evidence(evidence, &findings, &outcome, NULL) == FIRSTFAULT_OK);
     require(verdict_decide(&findings, outcome, &verdict, NULL) == FIRSTFAULT_OK);
     require(firstfault_verdict_text(verdict, &report, NULL) == FIRSTFAULT_OK);
     for (const char *at = report; *at != '\0'; at++)
         require((unsigned char)*at >= ' ' || *at == '\n');
     free(report);
     firstfault_verdict_destroy(verdict);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const names[] = {"job.log", "rank1.log", "run/attempt_0/1/stderr.log",
+                                        "run/attempt_1/0/stdout.log"};
+    static rule_set *rules;
+    static rule_matcher *matcher;
+    if (rules == NULL)
+        require(rules_load(NULL, 0, &rules, NULL) == FIRSTFAULT_OK &&
+                rule_matcher_create(rules, &matcher, NULL) == FIRSTFAULT_OK);
+    log_evidence evidence;
+    require(evidence_init(&evidence));
+    log_scanner *scanner = scanner_create(&evidence, rules, matcher);
+    require(scanner != NULL);
+    for (size_t i = 0; i < COUNT_OF(names) && size > 0; i++) {
+        const uint8_t *end = i + 1 < COUNT_OF(names) ? memchr(data, '\f', size) : NULL;
+        size_t length = end != NULL ? (size_t)(end - data) + 1 : size;
+        require(evidence_add_source(&evidence, names[i]));
+        scanner_begin(scanner, i);
+        feed_unpacked(scanner, data, length);
+        require(scanner_end(scanner));
+        data += length;
+        size -= length;
+    }
+    scanner_destroy(scanner);
+    check_report(&evidence);
+    evidence_free(&evidence);
     return 0;
 }

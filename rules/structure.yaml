@@ -6,6 +6,7 @@ rules:
   - id: python.original-traceback
     event: original
     anchors: "Original Traceback (most recent call last)"
+    pattern: '^(?<lead>.*?)Original Traceback \(most recent call last\):\s*$'
     example: "Original Traceback (most recent call last):"
   - id: python.traceback-start
     event: traceback

@@ -82,20 +82,6 @@ static bool close_streams(log_analysis *analysis, bool keep_evidence)
     return ok;
 }
 
-static bool judge(log_case *job)
-{
-    if (!judge_identify(job))
-        return false;
-    judge_recovery(job);
-    if (!judge_take_census(job) || !judge_consequences(job))
-        return false;
-    judge_culprit(job);
-    for (size_t i = 0; i < job->count; i++)
-        if (sighting_is_fault(&job->items[i]))
-            job->outcome = OUTCOME_FAILED;
-    return true;
-}
-
 /* Dumps know the guilty rank better than a log does, but a rank's own error says more about why.
  * The logs' findings start at `first`. */
 static firstfault_status add_dumps(const log_analysis *analysis, finding_list *findings,
@@ -121,23 +107,13 @@ firstfault_status log_analysis_finish(log_analysis *analysis, finding_list *find
 {
     if (!close_streams(analysis, true))
         return error_no_memory(err);
-    log_evidence *evidence = &analysis->evidence;
     size_t first = findings->count;
-    log_case job = {.evidence = evidence,
-                    .items = evidence->sightings.items,
-                    .count = evidence->sightings.count,
-                    .outcome = *outcome,
-                    .culprit.rank = -1};
-    firstfault_status status = FIRSTFAULT_OK;
-if (job.count > 0) status = judge(&job) ? judge_report(&job, findings, err) : error_no_memory(err);
-    
-    free(job.ranks);
+    firstfault_status status = judge_evidence(&analysis->evidence, findings, outcome, err);
     if (status == FIRSTFAULT_OK && analysis->dumps.count > 0)
         status = add_dumps(analysis, findings, first, err);
     if (status == FIRSTFAULT_OK)
         status = finding_list_extend(findings, &analysis->warnings, err);
-    if (status == FIRSTFAULT_OK)
-        *outcome = job.outcome;
+    
     return status;
 }
 

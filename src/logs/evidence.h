@@ -32,9 +32,13 @@ enum {
     MARK_STALE_STEP = 1 << 12, /* the process has printed no progress lately */
     MARK_RECOVERED = 1 << 13,  /* judged to have passed, because training went on */
     MARK_HABITUAL = 1 << 14,   /* training went on after an earlier time that it was printed */
+ MARK_RAISED = 1 << 15, /* it is an exception, or part of one */
 };
 
 enum { NO_MESSAGE = -1, LOCATION_LIMIT = 160 };
+
+/* torchrun's --tee relays each stream by itself, so a rank's last steps can follow its end. */
+enum { RELAYED_STEPS = 4 };
 
 /* Kernel messages further apart than this belong to different events. */
 enum { KERNEL_NEWS_SECONDS = 3600 };

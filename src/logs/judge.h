@@ -1,7 +1,8 @@
-/* The reasoning over a job's evidence. Each step is in its own file, and they run in this order. */
+/* The reasoning over a job's evidence. */
 #pragma once
 
 #include "logs/evidence.h"
+#include "logs/progress.h"
 #include "verdict/verdict.h"
 
 /* What the deciding attempt shows of one rank. */
@@ -62,7 +63,18 @@ static inline bool rank_is_silent(const rank_state *rank)
     return rank->known && !rank->spoke;
 }
 
-/* Those that return a bool return false when out of memory. */
+/* The number in the rank's last progress line if that counts steps, and otherwise -1. */
+static inline int64_t rank_last_step(const rank_state *rank)
+{
+    const sighting *last = rank->progress;
+    return last != NULL && last->unit >= UNIT_STEP && !sighting_has(last, MARK_STALE_STEP) ? last->step : -1;
+}
+
+/* Appends the findings, and updates `*outcome` with what the evidence shows. */
+firstfault_status judge_evidence(log_evidence *evidence, finding_list *findings,
+                                 job_outcome *outcome, firstfault_error *err);
+
+/* Its steps, in order. Those that return a bool return false when out of memory. */
 
 /* Works out global ranks, and puts the sightings in the order in which they happened. */
 bool judge_identify(log_case *job);

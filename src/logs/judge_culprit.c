@@ -5,8 +5,7 @@
 #include "logs/exits.h"
 #include "logs/judge.h"
 
-/* torchrun's --tee relays each stream by itself, so a rank's last steps can follow its error. */
-enum { RELAYED_STEPS = 4 };
+
 enum { WARNING_REACH = 10 }; /* lines */
 
 static void count_in(rank_state *rank, const sighting *seen)

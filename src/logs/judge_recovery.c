@@ -157,7 +157,7 @@ static bool may_be_outlived(const log_case *job, const sighting *seen, const job
         return true;
     if (source->may_restart)
         return true;
-    return history->finished && seen->role == ROLE_SYMPTOM &&
+    return history->finished && seen->cause == CAUSE_COLLECTIVE_PEER_LOST &&
            !sighting_has(seen, MARK_FATAL | MARK_TOP_LEVEL);
 }
 

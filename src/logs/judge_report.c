@@ -1,4 +1,5 @@
 /* From judged sightings to findings: one for each message, however many ranks printed it. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +66,7 @@ static bool is_worth_showing(report *out, const sighting *seen)
     return seen->kind != SEEN_EXIT || sighting_is_fault(seen) || !sighting_has(seen, MARK_CLEANUP);
 }
 
-static void describe_exit(const sighting *seen, bool several, finding *item, buffer *summary)
+static void describe_exit(const log_case *job, const sighting *seen, bool several, finding *item, buffer *summary)
 {
     bool cleanup = sighting_has(seen, MARK_CLEANUP);
     finding judged = exit_judge(seen->exit_code, cleanup);
@@ -79,6 +80,9 @@ static void describe_exit(const sighting *seen, bool several, finding *item, buf
     else
         buffer_puts(summary, "A process ");
     exit_describe(summary, seen->exit_code);
+    int64_t step = seen->writer.rank >= 0 ? rank_last_step(&job->ranks[seen->writer.rank]) : -1;
+    if (step >= 0 && seen->role == ROLE_CAUSE)
+        buffer_printf(summary, " after step %" PRId64, step);
     buffer_puts(summary, cleanup ? " when the job was torn down" : "");
     buffer_puts(summary, several ? ", and so did others." : ".");
     item->summary = buffer_text(summary);
@@ -125,7 +129,7 @@ static firstfault_status report_fold(const report *out, fold *group, finding_lis
     rank_list_format(&group->ranks, &ranks);
     item.ranks = ranks.data;
     if (seen->kind == SEEN_EXIT)
-        describe_exit(seen, group->ranks.count > 1, &item, &summary);
+        describe_exit(job, seen, group->ranks.count > 1, &item, &summary);
     /* With no error in sight, a process that failed is itself the best lead. */
     bool best_lead = seen->kind == SEEN_EXIT && item.role == ROLE_SYMPTOM && !out->has_cause &&
                      !out->has_error && !sighting_has(seen, MARK_CLEANUP);

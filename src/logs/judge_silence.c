@@ -4,23 +4,25 @@
 #include "base/error.h"
 #include "logs/exits.h"
 #include "logs/judge.h"
-#include "logs/progress.h"
 #include "logs/rank_list.h"
 
 typedef struct {
     buffer who, summary, advice;
+ const sighting *last_seen; /* a silent rank's last progress line, or NULL */
 } wording;
 
 /* Names the silent ranks, and returns their host if they are known to share one. */
-static const char *list_silent(const log_case *job, buffer *out)
+static const char *list_silent(const log_case *job, wording *words)
 {
+ buffer *out = &words->who;
     rank_list silent = {0};
     const char *host = NULL;
     for (int r = 0; r < job->rank_count; r++) {
         if (!rank_is_silent(&job->ranks[r]))
             continue;
         host = silent.count == 0 || job->ranks[r].host == host ? job->ranks[r].host : NULL;
-        out->failed |= !rank_list_add(&silent, r);
+        words->last_seen = words->last_seen != NULL ? words->last_seen : job->ranks[r].progress;
+ out->failed |= !rank_list_add(&silent, r);
     }
     rank_list_format(&silent, out);
     rank_list_free(&silent);
@@ -46,12 +48,10 @@ static void tell_of_one(const log_case *job, finding *item, wording *words)
         exit_describe(&words->summary, rank->exit->exit_code);
     else
         buffer_puts(&words->summary, timed_out ? "went silent" : "left without an error");
-    const sighting *progress = rank->progress;
-    if (progress != NULL && progress->unit >= UNIT_STEP &&
-        !sighting_has(progress, MARK_STALE_STEP)) {
-        item->step = progress->step;
-        buffer_printf(&words->summary, " after step %" PRId64, progress->step);
-    }
+    words->last_seen = rank->progress;
+    item->step = rank_last_step(rank);
+    if (item->step >= 0)
+        buffer_printf(&words->summary, " after step %" PRId64, item->step);
     buffer_puts(&words->summary, search->ahead ? ", and then every rank timed out."
                                  : timed_out   ? ", and others timed out waiting for it."
                                                : ", and others lost their connection to it.");
@@ -76,7 +76,7 @@ static void tell_of_one(const log_case *job, finding *item, wording *words)
 
 static void tell_of_several(const log_case *job, finding *item, wording *words)
 {
-    item->host = list_silent(job, &words->who);
+    item->host = list_silent(job, words);
     buffer_printf(&words->summary, "Ranks %s reported no error, while others %s.",
                   buffer_text(&words->who),
                   item->cause == CAUSE_COLLECTIVE_TIMEOUT ? "timed out" : "lost a peer");
@@ -107,13 +107,13 @@ firstfault_status judge_report_culprit(const log_case *job, finding_list *out,
     item.rule = "ranks.silent";
     item.ranks = words.who.data;
     item.summary = words.summary.data;
-    item.text = words.summary.data;
+    item.text = words.last_seen != NULL && !search->ahead ? "(progress stops here, and no error follows)" : words.summary.data;
     item.advice[0] = words.advice.data;
     for (size_t i = 1; i < FINDING_MAX_ADVICE && !search->ahead; i++)
         item.advice[i] = reported->advice[i - 1];
-    const sighting *progress = search->rank >= 0 ? job->ranks[search->rank].progress : NULL;
-    item.file = case_source(job, progress != NULL ? progress : symptom)->name;
-    item.line = (progress != NULL ? progress : symptom)->line;
+    const sighting *place = words.last_seen != NULL ? words.last_seen : symptom;
+    item.file = case_source(job, place)->name;
+    item.line = place->line;
     firstfault_status status = words.who.failed || words.summary.failed || words.advice.failed
                                    ? error_no_memory(err)
                                    : finding_list_add(out, &item, err);

@@ -45,9 +45,9 @@ static const known_word words[] = {
     {"lora", WORD_QUALIFIER},      {"loss", WORD_LOSS},          {"max", WORD_QUALIFIER},
     {"nan", WORD_TROUBLE},         {"node", WORD_QUALIFIER},     {"num", WORD_QUALIFIER},
     {"panic", WORD_ALARM},         {"per", WORD_QUALIFIER},      {"pp", WORD_QUALIFIER},
-    {"rank", WORD_RANK},           {"refused", WORD_ALARM},      {"resumed", WORD_RESUME},
-    {"resuming", WORD_RESUME},     {"step", WORD_STEP},          {"stopped", WORD_TROUBLE},
-    {"stopping", WORD_TROUBLE},    {"tp", WORD_QUALIFIER},       {"unable", WORD_ALARM},
+    {"rank", WORD_RANK},           {"recovered", WORD_CARRY_ON}, {"refused", WORD_ALARM},      {"resumed", WORD_RESUME},
+    {"resuming", WORD_RESUME},     {"retrying", WORD_CARRY_ON}, {"skipping", WORD_CARRY_ON}, {"step", WORD_STEP},          {"stopped", WORD_TROUBLE},
+    {"stopping", WORD_TROUBLE},    {"succeeded", WORD_CARRY_ON}, {"tp", WORD_QUALIFIER},       {"unable", WORD_ALARM},
     {"update", WORD_STEP},         {"updates", WORD_STEP},       {"waiting", WORD_TROUBLE},
 };
 

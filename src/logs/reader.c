@@ -9,6 +9,7 @@ enum {
     TRACEBACK_PATIENCE = 200, /* lines of other kinds, before a traceback counts as cut off */
     SHORTEST_WRAP = 30,
     JOIN_LIMIT = 512,
+ WRAPPED_LINES = 4,
 };
 
 static const char *const event_names[EVENT_COUNT] = {
@@ -83,7 +84,10 @@ static void match_joined(log_reader *reader, current_line *line, char joined[2 *
         if (line->match != NULL && line->match->found.rule == reader->previous_rule)
             line->match = NULL;
     }
-    line->text = joined;
+    if (line->match != NULL)
+ line->text = joined;
+ else
+ line->event = EVENT_NONE;
 }
 
 static bool is_alarm(const current_line *line)
@@ -185,13 +189,15 @@ static void mend_wrapped(log_reader *reader, current_line *line, char joined[2 *
         return;
     current_line mended = *line;
     adopt_voice(&mended, previous);
-    if (line->match == NULL) {
+    if (line->match == NULL)
         match_joined(reader, &mended, joined);
-        *line = mended.match != NULL ? mended : *line;
-    } else if (previous->chain_length > 0 && previous->lines_since == 0 && line->event == EVENT_NONE &&
-               line->match->found.role == ROLE_SYMPTOM && traceback_find_exception(line->text) == NULL) {
+    bool mends = line->match == NULL && mended.match != NULL;
+    bool goes_on = previous->chain_length > 0 && previous->lines_since < WRAPPED_LINES &&
+                   line->event == EVENT_NONE && traceback_find_exception(line->text) == NULL &&
+                   (line->match == NULL || line->match->found.role == ROLE_SYMPTOM);
+    previous->lines_since += (mends || goes_on) && previous != line->voice;
+    if (mends || goes_on)
         *line = mended;
-    }
 }
 
 static void read_text(log_reader *reader, const char *text, int64_t number, bool glanced)
@@ -200,6 +206,8 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
     infer_writer(reader, &line, text == reader->line.text);
     log_voice *voice = line.voice = voice_of(&reader->voices, line.prefix.writer, line.host);
     text = line.text = traceback_strip_lead(voice, line.text);
+    if (*text == '\0')
+        return;
     if (traceback_take_frame(voice, text)) {
         note_crash_frame(reader, voice);
         voice_remember(voice, text);
@@ -211,6 +219,7 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
     const char *exception = voice->in_traceback ? traceback_find_exception(text) : NULL;
     match_line(reader, &line);
     if (line.match == NULL && exception == NULL && reader_take_plain_line(reader, &line)) {
+        voice->lines_since--;
         reader->open_voice = NULL;
         return;
     }
@@ -225,8 +234,9 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
         take_match(reader, &line);
     if (exception != NULL && line.event != EVENT_TRACEBACK && line.event != EVENT_ORIGINAL)
         voice->in_traceback = false;
-    if (alarm)
-        reader->attention = LINES_AFTER_ALARM;
+    reader->alarmed |= alarm;
+ if (alarm)
+ reader->attention = LINES_AFTER_ALARM;
     reader->previous_rule = line.match != NULL ? line.match->found.rule : NULL;
     reader->open_voice = line.match == NULL || (alarm && line.match->has_finding) ? line.voice : NULL;
     voice_remember(line.voice, text);
@@ -297,6 +307,11 @@ void reader_skip(log_reader *reader)
 bool reader_wants_more(const log_reader *reader)
 {
     return reader->attention > 0;
+}
+
+bool reader_is_in_doubt(const log_reader *reader)
+{
+    return reader->alarmed || reader_source(reader)->layout.attempt > 0;
 }
 
 int reader_highest_rank(const log_reader *reader)

@@ -26,6 +26,9 @@ void reader_skip(log_reader *reader);
 /* Whether the next line is needed to understand the last ones. */
 bool reader_wants_more(const log_reader *reader);
 
+/* Whether something has gone wrong, so that it matters if training goes on. */
+bool reader_is_in_doubt(const log_reader *reader);
+
 /* The highest rank so far, or -1. */
 int reader_highest_rank(const log_reader *reader);
 

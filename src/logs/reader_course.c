@@ -7,8 +7,6 @@
 #include "logs/reader_state.h"
 
 enum {
-    /* torchrun's --tee can print a dead worker's last steps after its death. */
-    STEPS_THAT_SHOW_A_RESTART = 4,
     LOGS_WITH_A_LAST_LINE = 8,
 };
 
@@ -27,6 +25,12 @@ void reader_note_restart(log_reader *reader, int64_t number)
     course->last_restart = number;
     course->launcher_saw_death = reader->launcher.cleaning = false;
     course->meter = (progress_meter){.advances = course->meter.advances};
+}
+
+void reader_note_finish(log_reader *reader, int64_t number)
+{
+    reader_source(reader)->finished_at = number;
+    reader->course.advances_at_finish = reader->course.meter.advances;
 }
 
 sighting *reader_note_process(log_reader *reader, log_writer writer, const char *host,
@@ -70,7 +74,8 @@ static void take_work(log_reader *reader, const current_line *line, const progre
     if (went_back && progress->measured && course->last_death > course->last_restart)
         reader_note_restart(reader, course->last_death);
 
-    uint32_t before = course->meter.advances;
+    course->stale_until = course->last_gap;
+ uint32_t before = course->meter.advances;
     progress_count(&course->meter, progress);
     if (course->meter.advances > before)
         reader->unmatched_count = 0;
@@ -82,7 +87,7 @@ static void take_work(log_reader *reader, const current_line *line, const progre
         process->line = line->number;
     }
     if (progress->finished)
-        reader_source(reader)->finished_at = line->number;
+ reader_note_finish(reader, line->number);
 }
 
 bool reader_take_plain_line(log_reader *reader, current_line *line)
@@ -103,7 +108,7 @@ bool reader_take_plain_line(log_reader *reader, current_line *line)
     if (progress.resumed && course->launcher_saw_death)
         reader_note_restart(reader, course->last_death);
     if (progress.carries_on && line->voice->chain_length > 0 && line->voice->lines_since <= 3 &&
-        line->voice->marks == MARK_CAUGHT)
+        (line->voice->marks & MARK_FATAL) == 0)
         course->meter.advances++;
     if (progress.alarming) {
         reader->unmatched_count -= reader->unmatched_count == UNMATCHED_LIMIT;
@@ -141,10 +146,11 @@ static int64_t outlived_until(const log_reader *reader)
     const log_course *course = &reader->course;
     const log_source *source = reader_source(reader);
     uint32_t since_death = course->meter.advances - course->advances_at_death;
-    if (source->finished_at > course->last_death && (since_death > 0 || course->last_death == 0))
+    /* A job script may say that training is complete whatever became of it. */
+    if (source->finished_at > course->last_death && (since_death > 0 || course->last_restart >= course->last_death))
         return source->finished_at;
     bool restarted = course->last_restart >= course->last_death && since_death > 0;
-    bool must_have = source->may_restart && since_death >= STEPS_THAT_SHOW_A_RESTART;
+    bool must_have = source->may_restart && since_death > RELAYED_STEPS;
     return restarted || must_have ? course->last_death : 0;
 }
 
@@ -178,7 +184,8 @@ void reader_close_course(log_reader *reader)
     reader_note_process(reader, unknown_writer, NULL, 0);
     source->advances = course->meter.advances;
     int64_t outlived = outlived_until(reader);
-    if (source->finished_at > outlived)
+    bool went_on = course->meter.advances > course->advances_at_finish + RELAYED_STEPS;
+ if (source->finished_at > outlived || went_on)
         source->finished_at = 0;
 
     sighting_list *all = &reader->tally.sightings;
@@ -191,9 +198,10 @@ void reader_close_course(log_reader *reader)
         seen->advances = course->meter.advances - seen->advances;
         if (course->first_restart > 0 && seen->line > course->first_restart)
             seen->marks |= MARK_RETRY;
-        if (seen->line <= outlived)
+        bool last_word = seen->advances == 0 && seen->line > course->last_death && (seen->marks & (MARK_RAISED | MARK_CAUGHT)) == MARK_RAISED;
+        if (seen->line <= outlived && !last_word)
             seen->marks |= MARK_OUTLIVED;
-        if (seen->line <= course->last_gap)
+        if (seen->line <= course->stale_until)
             seen->marks |= MARK_STALE_STEP;
     }
     /* A message that was survived must not lend its text to the same one that ended another log. */

@@ -220,8 +220,7 @@ void reader_take_launcher_event(log_reader *reader, current_line *line)
             reader_note_restart(reader, reader->course.last_death);
         break;
     case EVENT_FINISHED:
-        reader->course.meter.advances++;
-        reader_source(reader)->finished_at = line->number;
+        reader_note_finish(reader, line->number);
         break;
     default:
         break;

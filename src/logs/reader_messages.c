@@ -15,8 +15,8 @@ enum {
 const char *reader_host(log_reader *reader, const char *name, size_t length)
 {
     const char *last = reader->last_host;
-    if (name == NULL || length == 0)
-        return NULL;
+    if (name == NULL || length == 0 || (length == strlen("localhost") && memcmp(name, "localhost", length) == 0))
+ return NULL;
     if (last == NULL || strncmp(last, name, length) != 0 || strlen(last) != length)
         reader->tally.failed |= !evidence_host(reader->evidence, name, length, &reader->last_host);
     return reader->last_host;
@@ -281,7 +281,7 @@ void reader_take_message(log_reader *reader, current_line *line, const char *exc
     if (place == PLACE_BARE)
         start_bare_exception(voice, line->prefix.from_excepthook);
     if (place != PLACE_APART)
-        seen.marks = (voice->marks & TRACEBACK_MARKS) | (voice->in_launcher ? MARK_SECONDARY : 0);
+        seen.marks = MARK_RAISED | (voice->marks & TRACEBACK_MARKS) | (voice->in_launcher ? MARK_SECONDARY : 0);
     if (place == PLACE_EXCEPTION && voice->opening != 0)
         sighting_at(reader, voice->opening)->role = ROLE_HARMLESS;
 

@@ -56,9 +56,10 @@ typedef struct {
     progress_meter meter;
     int64_t first_restart, last_restart; /* where an attempt ended and another followed */
     int64_t last_death;
-    uint32_t advances_at_death;
+    uint32_t advances_at_death, advances_at_finish;
     bool launcher_saw_death; /* since the last restart */
     int64_t last_gap;        /* the last line read before lines were passed over */
+int64_t stale_until; /* the last such gap that progress lines followed */
 } log_course;
 
 typedef struct {
@@ -87,6 +88,7 @@ struct log_reader {
     uint64_t exception_kinds[EXCEPTION_KIND_LIMIT];
     unsigned exception_kind_count, unmatched_count;
     int highest_rank;
+ bool alarmed;
     const char *last_host;
     double latest_dated; /* a time whose year was printed, or 0 */
     const char *previous_rule;
@@ -107,7 +109,7 @@ static inline log_source *reader_source(const log_reader *reader)
 
 /* reader_messages.c */
 
-/* The stored copy of a host's name; NULL for NULL. */
+/* The stored copy of a host's name; NULL for NULL and for "localhost", which says nothing. */
 const char *reader_host(log_reader *reader, const char *name, size_t length);
 
 /* A sighting of this line that is not stored yet. */
@@ -141,6 +143,7 @@ sighting *reader_note_process(log_reader *reader, log_writer writer, const char 
 
 void reader_note_death(log_reader *reader, int64_t number, bool seen_by_launcher);
 void reader_note_restart(log_reader *reader, int64_t number);
+void reader_note_finish(log_reader *reader, int64_t number);
 
 /* Marks each sighting with what followed it in the log. */
 void reader_close_course(log_reader *reader);

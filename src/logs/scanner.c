@@ -10,8 +10,10 @@
 
 enum {
     BLOCK = 256 << 10, /* searched at once, while it is still in the cache */
-    HEAD = 4 << 10,
- WRAPPED_HEAD = 1 << 20, /* wrapping can break an anchor, so more is read in full */
+    HEAD_BUDGET = 4 << 20, /* shared among the logs */
+    SHORTEST_HEAD = 4 << 10,
+    LONGEST_HEAD = 512 << 10,
+    SAMPLE = 2 << 10, /* read from each block once something has gone wrong */
     WINDOW = 16 << 10, /* grows with the ranks that share the log, to hold a line from each */
     WINDOW_PER_RANK = 512,
     WINDOW_LIMIT = 1 << 20,
@@ -21,7 +23,8 @@ enum {
 
 struct log_scanner {
     const rule_set *rules;
-    log_reader *reader;
+ const log_evidence *evidence;
+ log_reader *reader;
     char *data;
     size_t capacity;
 
@@ -52,12 +55,15 @@ log_scanner *scanner_create(log_evidence *evidence, const rule_set *rules, rule_
         return NULL;
     }
     scanner->rules = rules;
+ scanner->evidence = evidence;
     return scanner;
 }
 
 void scanner_begin(log_scanner *scanner, size_t source)
 {
     memset(&scanner->length, 0, offsetof(log_scanner, raw) - offsetof(log_scanner, length));
+    size_t share = HEAD_BUDGET / scanner->evidence->sources.count;
+    scanner->head_left = share < SHORTEST_HEAD ? SHORTEST_HEAD : share > LONGEST_HEAD ? LONGEST_HEAD : share;
     reader_begin(scanner->reader, source);
 }
 
@@ -161,10 +167,8 @@ static void follow_anchor(log_scanner *scanner, size_t hit)
 /* Deals with each line that starts before `limit`. */
 static void scan_to(log_scanner *scanner, size_t limit)
 {
-    if (!scanner->started) {
-        scanner->wrap = unwrap_detect(scanner->data, scanner->length);
-        scanner->head_left = scanner->wrap > 0 ? WRAPPED_HEAD : HEAD;
-    }
+    if (!scanner->started)
+ scanner->wrap = unwrap_detect(scanner->data, scanner->length);
     scanner->started = true;
     while (scanner->searched < limit) {
         bool wanted =
@@ -194,6 +198,9 @@ static void scan_block(log_scanner *scanner)
 {
     scan_to(scanner, scanner->length - LINE_LIMIT - 1);
     skip_towards(scanner, scanner->searched);
+    size_t sample_end = reader_is_in_doubt(scanner->reader) ? scanner->read + SAMPLE : 0;
+    while (scanner->read < sample_end && scanner->read + LINE_LIMIT < scanner->searched)
+        read_next(scanner);
     size_t dropped = scanner->read;
     line_number(scanner, dropped);
     memmove(scanner->data, scanner->data + dropped, scanner->length - dropped);

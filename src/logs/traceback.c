@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "logs/cursor.h"
 
-enum { REMEMBERED_COLUMNS = 1000, SOURCE_INDENT = 4 };
+enum { REMEMBERED_COLUMNS = 1000 };
 
 /* The outermost frame of a program, of `python -m`, and of a multiprocessing child. */
 static const char *const top_levels[] = {"<module>", "_run_module_as_main", "_bootstrap"};
@@ -110,10 +110,10 @@ static void note_frame(log_voice *voice, const char *path, size_t length, int li
 
 bool traceback_take_frame(log_voice *voice, const char *text)
 {
-    const char *path = text + strspn(text, " |");
+    size_t indent = strspn(text, " |");
+ const char *path = text + indent;
     if (!take_text(&path, "File \"")) {
-        /* Outside a traceback, an indented line is as likely to be a message's next line. */
-        voice->echoes_source &= path - text >= SOURCE_INDENT;
+        voice->echoes_source &= indent > voice->frame_indent;
         return voice->echoes_source;
     }
     const char *end = strchr(path, '"'), *at = end;
@@ -124,7 +124,8 @@ bool traceback_take_frame(log_voice *voice, const char *text)
     voice->echoes_source = take_text(&at, ", in ");
     if (!voice->echoes_source && !take_text(&at, " in "))
         at = "";
-    note_frame(voice, path, (size_t)(end - path), line, at);
+    voice->frame_indent = indent;
+ note_frame(voice, path, (size_t)(end - path), line, at);
     voice->lines_since = 0;
     return true;
 }

@@ -18,7 +18,7 @@ typedef struct {
     log_writer writer;
     const char *host;
     bool in_traceback, in_launcher, has_user_frame;
-    bool echoes_source; /* the last line was a frame, so indented ones are the program's text */
+    bool echoes_source; /* the last line was a frame, so deeper ones are the program's text */
     traceback_link link, next_link;
     unsigned frames;
     unsigned lines_since; /* the last frame, or the exception */
@@ -29,7 +29,7 @@ typedef struct {
     bool chain_is_internal; /* the last of them is a plain exception inside a library */
     uint32_t opening;       /* the sighting of the traceback's first line: its index plus one */
     uint32_t crash;         /* the same for a crash whose stack or reason may follow */
-    size_t lead_length, last_line, context_length;
+    size_t frame_indent, lead_length, last_line, context_length;
     char lead[LEAD_LIMIT]; /* what a logger puts before each line of the traceback */
     char context[CONTEXT_LIMIT];
 } log_voice;

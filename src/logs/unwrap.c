@@ -4,7 +4,7 @@
 #include "logs/cursor.h"
 #include "logs/prefix.h"
 
-enum { NARROWEST = 40, WIDEST = 320, SAMPLE_BYTES = 32 << 10, OPENING = 48, ALIKE = 6 };
+enum { NARROWEST = 40, WIDEST = 320, SAMPLE_BYTES = 32 << 10, OPENING = 48, ALIKE = 6, LONG_WORD = 16 };
 
 size_t unwrap_width(const char *line, size_t length)
 {
@@ -33,31 +33,55 @@ bool unwrap_continues(const char *first, size_t first_length, const char *next, 
            !text_starts_with(opening, "  File \"");
 }
 
+typedef struct {
+    const char *text;
+    size_t length;
+} stored_line;
+
+static stored_line line_at(const char *at, const char *end)
+{
+    const char *newline = at < end ? memchr(at, '\n', (size_t)(end - at)) : NULL;
+    return (stored_line){at, (size_t)((newline != NULL ? newline : end) - at)};
+}
+
+static stored_line line_after(stored_line line, const char *end)
+{
+    const char *next = line.text + line.length;
+    return line_at(next + (next < end), end);
+}
+
+/* Whether `next` starts with a word that was moved down because it did not fit. */
+static bool broke_between_words(size_t room, stored_line next)
+{
+    const char *space = memchr(next.text, ' ', next.length);
+    size_t word = space != NULL ? (size_t)(space - next.text) : next.length;
+    return word > 0 && word >= room && is_lower(*next.text);
+}
+
 /* Wrapped text has no line wider than the wrap, and lines of just that width that go on. Progress
  * lines can all have one width too, but they end alike. */
 size_t unwrap_detect(const char *bytes, size_t length)
 {
-    const char *end = bytes + (length < SAMPLE_BYTES ? length : SAMPLE_BYTES), *previous = NULL;
-    const char *first_ending = NULL;
-    size_t widest = 0, previous_length = 0;
-    bool varied = false;
-    for (const char *line = bytes; line < end && widest <= WIDEST;) {
-        const char *newline = memchr(line, '\n', (size_t)(end - line));
-        size_t size = (size_t)((newline != NULL ? newline : end) - line);
-        size_t width = size >= widest ? unwrap_width(line, size) : 0;
-        if (width > widest) {
-            widest = width;
-            first_ending = NULL;
-            varied = false;
-        } else if (previous != NULL && !varied && unwrap_continues(previous, previous_length, line, size)) {
-            const char *ending = previous + previous_length - ALIKE;
-            first_ending = first_ending != NULL ? first_ending : ending;
-            varied = !starts_alike(ending, first_ending, ALIKE);
-        }
-        previous = width == widest && width >= NARROWEST ? line : NULL;
-        previous_length = size;
-        line += size + (newline != NULL);
+    const char *end = bytes + (length < SAMPLE_BYTES ? length : SAMPLE_BYTES), *ending = NULL;
+    size_t widest = 0, full = 0, soft = 0;
+    for (stored_line line = line_at(bytes, end); line.text < end; line = line_after(line, end)) {
+        size_t width = line.length > widest ? unwrap_width(line.text, line.length) : 0;
+        if ((widest = width > widest ? width : widest) > WIDEST)
+            return 0;
     }
-    bool usual = widest == 80 || widest == 100 || widest == 120 || widest == 132;
-    return widest <= WIDEST && (varied || (usual && first_ending != NULL)) ? widest : 0;
+    bool varied = false;
+    for (stored_line line = line_at(bytes, end), next; widest >= NARROWEST && line.text < end; line = next) {
+        next = line_after(line, end);
+        if (line.length + LONG_WORD < widest || !unwrap_continues(line.text, line.length, next.text, next.length))
+            continue;
+        size_t room = widest - unwrap_width(line.text, line.length);
+        if (room > 0) {
+            soft += broke_between_words(room, next);
+            continue;
+        }
+        full++;
+        ending = ending != NULL ? ending : line.text + line.length - ALIKE;
+        varied |= !starts_alike(line.text + line.length - ALIKE, ending, ALIKE);
+    }
+    return varied && soft * 2 < full ? widest : 0;
 }

@@ -64,6 +64,9 @@ FORMS = {
     "cri": each_line(lambda s: "2026-12-25T08:04:56.1+01:00 stderr F " + s),
     "kubectl --prefix": each_line(lambda s: "[pod/trainer-0/main] " + s),
     "compose": each_line(lambda s: "trainer-1  | " + s),
+    "ts": each_line(lambda s: "[2026-12-25 08:04:56] " + s),
+    "indented": each_line(lambda s: "    " + s),
+    "after 1 MB": lambda text: b"compiling kernels\n" * 60_000 + text.encode(),
     "ray": each_line(lambda s: "\x1b[36m(Trainer pid=66, ip=10.0.0.4)\x1b[0m " + s),
     "wrapped at 80": fold(80),
     "wrapped at 57": fold(57),
@@ -81,7 +84,7 @@ def test_the_form_does_not_change_the_verdict(why, form):
         assert (verdict["cause"], verdict["rank"]) == expected
 
 
-@pytest.mark.parametrize("before", [10_000, 253_900, 262_100, 3_000_000])
+@pytest.mark.parametrize("before", [10_000, 262_100, 524_280, 778_100, 3_000_000])
 @pytest.mark.parametrize("filler", [b"compiling kernels\n", b"x", b"\r 5%|# | 5/99 [00:01]"])
 def test_finds_one_line_anywhere_in_a_large_log(why, before, filler):
     start = filler * (before // len(filler))
@@ -90,12 +93,24 @@ def test_finds_one_line_anywhere_in_a_large_log(why, before, filler):
     assert finding["line"] == start.count(b"\n") + 1
 
 
+def test_progress_lines_of_one_width_are_not_taken_for_wrapped_text(why):
+    lines = [f"iteration {step:8}/ 500000 | lm loss: 2.{step % 10}E+00 | grad norm: 0.5 | ms: 900.0 |" for step in range(9)]
+    verdict = why([text for line in lines for text in (line, "saving")][:-1] + ["a.KeyError: 3"])
+    assert (verdict["cause"], verdict["findings"][0]["line"]) == ("app.exception", 18)
+
+
 def test_progress_far_from_the_error_still_shows_recovery(why):
     steps = [f"step {step} loss 1.25" for step in range(60_000)]
     lines = [*steps[:30_000], OOM.decode()[9:-1], *["compiling"] * 9000, *steps[30_000:]]
     verdict = why(lines)
     assert verdict["cause"] == "none"
     assert [(f["role"], f["line"]) for f in verdict["findings"]] == [("warning", 30_001)]
+
+
+def test_recovery_is_seen_between_long_stretches_of_other_output(why):
+    chatter = ["a1:7:7 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/IPC"] * 15_000
+    steps = [f"step {step} loss 1.25" for step in range(60_000)]
+    assert why([*chatter, OOM.decode()[9:-1], *chatter, *steps, *chatter])["cause"] == "none"
 
 
 def test_a_folder_holds_more_than_logs(cli, tmp_path):

@@ -78,6 +78,9 @@ def answer(verdict):
         ),
         pytest.param([*TOP, "    main()"], "unknown", id="cut off"),
         pytest.param([*TOP, "KeyError: 3", "done", "Job finished"], "app.exception", id="epilogue"),
+        pytest.param([*TOP, "KeyError: 3", "Training complete"], "app.exception", id="echoed end"),
+        pytest.param([OOM, "Training complete"], "gpu.oom", id="bare, echoed end"),
+        pytest.param([*caught("OSError: no"), "retrying in 5 s"], "none", id="retried"),
         pytest.param([*TOP, "ImportError: no apex", *steps(1, 5)], "none", id="caught at the top"),
         pytest.param(
             [*steps(1, 5), *caught("KeyError: 3"), "stopped at step 6"], "app.exception", id="stop"
@@ -186,6 +189,22 @@ def test_a_job_that_failed_and_then_ran_out_of_time(why):
     assert why([*caught(OOM), *steps(1, 5), TIME_LIMIT])["cause"] == "sched.time-limit"
     assert why([*steps(1, 5), *uncaught(1, OOM), TIME_LIMIT])["cause"] == "gpu.oom"
     assert why([WATCHDOG.format(1), TIME_LIMIT])["cause"] == "collective.timeout"
+
+
+def test_a_timeout_after_training_is_still_a_fault(why):
+    assert why([*steps(1, 5), "Training complete", WATCHDOG.format(1)])["cause"] == "collective.timeout"
+
+
+def test_a_failure_straight_after_a_warning_is_put_down_to_it(why, tmp_path):
+    rules = tmp_path / "site.yaml"
+    rules.write_text(
+        "schema: 1\nrules:\n"
+        "  - {id: site.slow, cause: host.io, role: warning, anchors: scratch is slow,\n"
+        "     summary: the scratch disk is slow, example: scratch is slow}\n"
+    )
+    verdict = why(["scratch is slow", *TOP], "--rules", rules)
+    assert (verdict["cause"], verdict["confidence"]) == ("host.io", "low")
+    assert why(["scratch is slow", *steps(1, 3), *TOP], "--rules", rules)["cause"] == "unknown"
 
 
 def test_old_kernel_messages_do_not_decide(why):

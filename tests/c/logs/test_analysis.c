@@ -54,7 +54,7 @@ static firstfault_verdict *fed(const char *text, size_t chunk, int rank, job_out
 static void a_stream_may_be_cut_anywhere(void **unused)
 {
     (void)unused;
-    enum { HEALTHY_LINES = 30000 };
+    enum { HEALTHY_LINES = 50000 };
     buffer log = {0};
     for (int i = 0; i < 2 * HEALTHY_LINES; i++)
         buffer_puts(&log, i == HEALTHY_LINES ? failed_job : "compiling kernels\n");
