@@ -19,6 +19,9 @@ static const double HUNG_SECONDS = 10; /* from SIGTERM to SIGKILL */
 static const double INNER_LAG_SECONDS = 2;
 static const double KILL_SECONDS = 10; /* from SIGKILL to giving up */
 
+/* A job that runs this long after SIGINT, SIGHUP or SIGQUIT was not ended by it. */
+static const double SHRUGGED_OFF_SECONDS = 600;
+
 /* As timeout(1), for a hung job that answers SIGTERM by exiting with 0. */
 enum { EXIT_HUNG = 124 };
 enum { READER_MS = 3000 };
@@ -223,8 +226,10 @@ static void drain(watch *w)
 static void sum_up(const watch *w)
 {
     attempt *out = w->out;
-    const signal_relay *signals = &w->run->signals;
+    signal_relay *signals = &w->run->signals;
     out->ended = out->ended > 0 ? out->ended : clock_unix();
+    if (signals->ended_by != SIGTERM && out->ended - signals->ended_at > SHRUGGED_OFF_SECONDS)
+        signals->ended_by = 0;
     out->status = !w->job.exited                           ? 128 + SIGKILL
                   : out->hung_at > 0 && w->job.status == 0 ? EXIT_HUNG
                                                            : w->job.status;

@@ -69,7 +69,7 @@ static bool streams_are_one_file(void)
 firstfault_status relay_open(relay *output, const char *folder, uint64_t log_limit,
                              log_analysis *analysis, firstfault_error *err)
 {
-    static const char *const apart[] = {"stdout.log", "stderr.log"};
+
     *output = (relay){.count = streams_are_one_file() ? 1 : 2,
                       .stop = eventfd(0, EFD_CLOEXEC),
                       .finished = eventfd(0, EFD_CLOEXEC),
@@ -80,7 +80,7 @@ firstfault_status relay_open(relay *output, const char *folder, uint64_t log_lim
         *stream =
             (relay_stream){.source = -1, .job_end = -1, .destination = STDOUT_FILENO + (int)i};
         ok = ok && open_channel(stream);
-        const char *name = output->count == 1 ? "output.log" : apart[i];
+        const char *name = output->count == 1 ? "output.log" : i == 0 ? "stdout.log" : "stderr.log";
         kept_log_open(&stream->log, ok ? folder : NULL, name, log_limit / output->count);
         if (ok && analysis != NULL)
             log_stream_open(analysis, folder != NULL ? stream->log.path : name, -1, NULL,

@@ -16,6 +16,8 @@
 
 enum { MAX_STACK_BYTES = 1 << 18, SAMPLE_MS = 150, MAX_REQUESTS = 1 << 16 };
 
+static const double HANDLER_SECONDS = 1.5;
+
 /* A rank's thread looks for requests every 0.25 to 2 s, by the size of the job. */
 static const double ANSWER_SECONDS = 3, ANSWER_SECONDS_PER_RANK = 1.0 / 256, MOST_SECONDS = 8;
 
@@ -73,7 +75,7 @@ typedef struct {
     const rank_record *record;
     process_info before;
     int64_t offset; /* the size of its stack file before we asked */
-    bool stopped, busy;
+    bool stopped, asked, busy;
 } local_rank;
 
 typedef struct {
@@ -141,15 +143,30 @@ static void write_processes(const snapshot *shot, const process_list *processes)
     buffer_free(&text);
 }
 
+/* Waits until the rank's stack file has grown, and has stopped growing. */
+static void await_stack(const snapshot *shot, const local_rank *local, double deadline)
+{
+    char path[PATH_MAX];
+    int64_t size = store_size(own_stack(path, shot, local), NULL), last = -1;
+    while ((size == local->offset || size != last) && clock_monotonic() < deadline) {
+        last = size;
+        poll(NULL, 0, 2);
+        size = store_size(path, NULL);
+    }
+}
+
 static void sample_locals(snapshot *shot)
 {
     for (size_t i = 0; i < shot->local_count; i++)
-        if (!shot->locals[i].stopped)
-            ask_for_stack(shot->locals[i].before.pid);
+        shot->locals[i].asked =
+            !shot->locals[i].stopped && ask_for_stack(shot->locals[i].before.pid);
     poll(NULL, 0, SAMPLE_MS);
+    double deadline = clock_monotonic() + HANDLER_SECONDS;
     for (size_t i = 0; i < shot->local_count; i++) {
         local_rank *local = &shot->locals[i];
         process_info after;
+        if (local->asked)
+            await_stack(shot, local, deadline);
         local->busy = process_read(local->before.pid, &after) && after.state == 'R' &&
                       (local->before.state == 'R' || after.used > local->before.used);
         write_stack(shot, local);
@@ -159,17 +176,11 @@ static void sample_locals(snapshot *shot)
 /* A stopped rank runs no handler. The signal is queued first, so it is the first thing it does. */
 static void wake_for_stack(const snapshot *shot, const local_rank *local)
 {
-    char path[PATH_MAX];
     pid_t pid = local->before.pid;
     if (!ask_for_stack(pid))
         return;
     kill(pid, SIGCONT);
-    int64_t size = local->offset, last = -1;
-    for (int waited = 0; waited < 500 && (size == local->offset || size != last); waited++) {
-        last = size;
-        poll(NULL, 0, 2);
-        size = store_size(own_stack(path, shot, local), NULL);
-    }
+    await_stack(shot, local, clock_monotonic() + HANDLER_SECONDS);
     kill(pid, SIGSTOP);
     write_stack(shot, local);
 }

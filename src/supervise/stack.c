@@ -84,7 +84,8 @@ bool stack_waits_for_peers(const char *text)
     static const char *const parts[] = {"/torch/distributed/", "/torch/nn/parallel/",
                                         "/torch/autograd/", "/deepspeed/comm/", "/horovod/"};
     frame innermost;
-    return next_frame(text, &innermost) != NULL && has_any(innermost.path, parts, COUNT_OF(parts));
+    return strstr(text, "importlib._bootstrap") == NULL && next_frame(text, &innermost) != NULL &&
+           has_any(innermost.path, parts, COUNT_OF(parts));
 }
 
 bool stack_is_in_debugger(const char *text)

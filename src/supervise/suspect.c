@@ -83,6 +83,8 @@ static const stance *find_odd_one(const lineup *all)
     for (size_t i = 0; all->waiting + 1 == all->count && i < all->count; i++)
         if (!items[i].waiting)
             return &items[i];
+    if (all->count == 1 && items[0].record->world <= 1)
+        return &items[0];
     if (all->count < 3)
         return NULL;
     const char *usual = items[strcmp(items[0].location, items[1].location) == 0 ? 0 : 2].location;
