@@ -102,6 +102,7 @@ static void find_locals(snapshot *shot, const process_list *processes)
 {
     char path[PATH_MAX];
     shot->locals = calloc(processes->count + 1, sizeof *shot->locals);
+    shot->local_count = 0;
     for (size_t i = 0; shot->locals != NULL && i < shot->ranks.count; i++) {
         const rank_record *record = &shot->ranks.items[i];
         const process_info *process = process_find(processes, record->pid);

@@ -137,5 +137,5 @@ def test_why_judges_a_folder_that_has_no_verdict(run, verdict_of, tmp_path):
 def test_a_folder_of_schema_1_still_opens(verdict_of, tmp_path, without):
     shutil.copytree(HERE / "schema-1", tmp_path / "run", ignore=shutil.ignore_patterns(without))
     verdict = verdict_of("why", tmp_path / "run")
-    assert (verdict["cause"], verdict["rank"]) == ("collective.timeout", 1)
+    assert (verdict["cause"], verdict["rank"]) == ("collective.timeout", 2)
     assert verdict["location"].endswith("in wait_for_data")

@@ -1,10 +1,7 @@
-"""The monitor beside the job, on a fake driver."""
+"""The monitor beside the job, on a fake driver. tests/gpu/test_under_run.py has more."""
 
 import shlex
 import socket
-from pathlib import Path
-
-import pytest
 
 from gpu.fake_nvml import FakeNvml, uuid
 from run.harness import HERE, python
@@ -42,29 +39,3 @@ def test_an_inner_supervisors_gpus_reach_the_outer_verdict(run, program, tmp_pat
     done = run([program, "run", "--", "sh", "-c", job], env=driver.env)
     assert (done.causes, done.attempts[0]["gpu"]) == (["gpu.ecc"], uuid(1))
     assert done.err.count("firstfault: gpu.ecc") == 1
-
-
-@pytest.mark.parametrize("failure", ["crash", "hang-deaf"])
-def test_a_failure_of_the_monitor_does_not_stop_the_job(run, tmp_path, failure):
-    driver = FakeNvml(tmp_path)
-    code = f"Script().set(every_call={failure!r})\nimport time; time.sleep(1.5); print('done')"
-    done = run(["sh", "-c", rank(0, 0, code)], env=driver.env)
-    assert (done.status, done.out, done.causes) == (0, "done\n", ["none"])
-
-
-def test_a_restart_waits_for_the_gpus_memory(run, tmp_path):
-    driver = FakeNvml(tmp_path, gpus=1)
-    code = """
-import os, time
-if not os.path.exists("died"):
-    open("died", "w").close()
-    Script().set(processes=f"{os.getpid()}:{2**30}")
-    time.sleep(1.5)
-    os.abort()
-print("freed" if os.path.exists("freed") else "held")
-"""
-    job = run.start(["sh", "-c", rank(0, 0, code)], "--restarts", 1, env=driver.env)
-    job.await_error("waiting for the GPUs' memory")
-    Path(tmp_path, "freed").touch()
-    driver.set(processes="")
-    assert job.wait().out == "freed\n"
