@@ -6,7 +6,8 @@ rules:
     strength: generic
     uncertain: true
     candidates: [host.disk-full, host.io]
-    anchors: ["PytorchStreamWriter failed writing", "] . unexpected pos ", "basic_ios::clear: iostream error", " requested and "]
+    anchors: ["PytorchStreamWriter failed writing", "] . unexpected pos ",
+              "basic_ios::clear: iostream error", " requested and "]
     unless: ' requested and (?!\d+ written)'
     summary: "a checkpoint could not be written, most often because the disk or the quota is full"
     advice: "Check `df -h` and `quota` for its folder, and do not resume from the file that was being written."
@@ -14,13 +15,19 @@ rules:
 
   - id: checkpoint.torch
     cause: checkpoint.corrupt
-    anchors: ["PytorchStreamReader failed", "failed finding central directory", "The file might be corrupted", "Invalid magic number; corrupt file", "storage has wrong size", "storage has wrong byte size", "Unable to load weights from pytorch checkpoint", "file in archive is not in a subdirectory", "filename 'storages' not found", "invalid header or archive is corrupted"]
+    anchors: ["PytorchStreamReader failed", "failed finding central directory",
+              "The file might be corrupted", "Invalid magic number; corrupt file",
+              "storage has wrong size", "storage has wrong byte size",
+              "Unable to load weights from pytorch checkpoint",
+              "file in archive is not in a subdirectory", "filename 'storages' not found",
+              "invalid header or archive is corrupted"]
     summary: "a PyTorch checkpoint is truncated or damaged"
     example: "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
 
   - id: checkpoint.safetensors
     cause: checkpoint.corrupt
-    anchors: ["while deserializing header", "MetadataIncompleteBuffer", "HeaderTooLarge", "HeaderTooSmall", "InvalidHeaderDeserialization"]
+    anchors: ["while deserializing header", "MetadataIncompleteBuffer", "HeaderTooLarge",
+              "HeaderTooSmall", "InvalidHeaderDeserialization"]
     summary: "a safetensors file is truncated, or is no safetensors file"
     advice: "`firstfault scan FILE` says what is wrong with it. A file of a few hundred bytes is a Git LFS pointer: run `git lfs pull`."
     example: "safetensors_rust.SafetensorError: Error while deserializing header: MetadataIncompleteBuffer"
@@ -33,7 +40,9 @@ rules:
 
   - id: checkpoint.read-failed
     cause: checkpoint.corrupt
-    anchors: ["EOFError", "[Errno 22] Invalid argument", "BadZipFile", "UnpicklingError", "JSONDecodeError", "Unpack failed: incomplete input", "DecodeError", "ReadError", "DataLossError", "zlib.error", "unpack requires a buffer"]
+    anchors: ["EOFError", "[Errno 22] Invalid argument", "BadZipFile", "UnpicklingError",
+              "JSONDecodeError", "Unpack failed: incomplete input", "DecodeError", "ReadError",
+              "DataLossError", "zlib.error", "unpack requires a buffer"]
     pattern: '^\W*[\w.]*(?:[Ee]rror|BadZipFile)\b'
     within: 'torch/serialization\.py|torch\.load\(|load_checkpoint|restore_checkpoint|load_from_checkpoint|distributed/checkpoint|load_model|load_weights|load_from_json|checkpoint_reader|saved_model/loader|/orbax/|flax/serialization'
     unless: 'Weights only load failed'
@@ -51,7 +60,14 @@ rules:
 
   - id: checkpoint.tensorflow
     cause: checkpoint.corrupt
-    anchors: ["not an sstable", "too short to be an sstable", "Checksum does not match", "truncated block read", "block checksum mismatch", "Read less bytes than requested", "Read fewer bytes than requested", "file signature not found", "truncated file: eof", "bad object header version", "Error parsing message with type 'tensorflow.SavedModel", "Invalid metadata file", "Found incomplete checkpoint", "Unable to open table file", "bad superblock version", "wrong B-tree signature", "bad symbol table node signature", "bad local heap signature", "Protobuf parsing failed", "model is corrupted or incomplete"]
+    anchors: ["not an sstable", "too short to be an sstable", "Checksum does not match",
+              "truncated block read", "block checksum mismatch", "Read less bytes than requested",
+              "Read fewer bytes than requested", "file signature not found", "truncated file: eof",
+              "bad object header version", "Error parsing message with type 'tensorflow.SavedModel",
+              "Invalid metadata file", "Found incomplete checkpoint", "Unable to open table file",
+              "bad superblock version", "wrong B-tree signature", "bad symbol table node signature",
+              "bad local heap signature", "Protobuf parsing failed",
+              "model is corrupted or incomplete"]
     unless: 'Is a directory|Permission denied|No such file|Input/output error'
     summary: "a checkpoint is truncated or damaged"
     example:

@@ -31,8 +31,9 @@ rules:
   - id: cuda.assert-label
     cause: cuda.assert
     sticky: true
-    anchors: ["< n_classes", "input_val >= zero", "target_val >= zero", "input >= 0. && input <= 1."]
-    pattern: 'Assertion `(?<condition>[^`]+)` failed'
+    anchors: ["< n_classes", "input_val >= zero", "target_val >= zero",
+              "input >= 0. && input <= 1."]
+    pattern: 'Assertion `(?<condition>[^`]+)'
     summary: "a label or input of the loss is out of range: `{condition}` failed on the GPU"
     advice:
       - "Labels must be from 0 to the number of classes less 1, or the loss's ignore_index. Binary cross-entropy needs values from 0 to 1, so a NaN trips it too."
@@ -54,7 +55,7 @@ rules:
     cause: cuda.assert
     sticky: true
     anchors: "], thread: ["
-    pattern: 'Assertion `(?<condition>.+)` failed'
+    pattern: 'Assertion `(?<condition>[^`]+)'
     summary: "`{condition}` failed in a GPU kernel"
     example: "kernel.cu:18: apply: block: [0,0,0], thread: [0,0,0] Assertion `n > 0` failed."
 
@@ -68,8 +69,11 @@ rules:
   - id: cuda.illegal-access
     cause: cuda.illegal-access
     sticky: true
-    anchors: ["an illegal memory access", "an illegal instruction was", "misaligned address", "hardware stack error", "invalid program counter", "not supported on global/shared address space", "Memory access fault by GPU", "Invalid __global__ "]
-    pattern: '(?i)(?<what>illegal (?:memory access|instruction)|misaligned address|hardware stack error|invalid program counter)|address space|access fault|__global__ (?:read|write)'
+    anchors: ["illegal memory access", "an illegal instruction was", "misaligned address",
+              "hardware stack error", "invalid program counter",
+              "not supported on global/shared address space", "Memory access fault by GPU",
+              "Invalid __global__ ", "CUDA Exception: Warp"]
+    pattern: '(?i)(?<what>illegal (?:memory access|instruction)|misaligned address|hardware stack error|invalid program counter)|address space|access fault|__global__ (?:read|write)|Exception: Warp (?:Illegal|Mis|Out)'
     summary: ["a GPU kernel faulted: {what}", "a GPU kernel touched memory that it may not"]
     advice:
       - "The traceback may be of a later call. CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer finds the kernel."
@@ -95,7 +99,8 @@ rules:
   - id: cuda.launch-other
     cause: cuda.launch-failed
     sticky: true
-    anchors: ["tensor memory not completely freed", "MPS client has been terminated", "in external entity outside of CUDA"]
+    anchors: ["tensor memory not completely freed", "MPS client has been terminated",
+              "in external entity outside of CUDA"]
     summary: "CUDA ended the process's work on the GPU"
     example: "RuntimeError: CUDA error: the MPS client has been terminated by the server"
 
@@ -108,7 +113,8 @@ rules:
 
   - id: cuda.pinned-memory
     cause: host.oom
-    anchors: ["could not allocate pinned host memory", "bytes on host: CUDA_ERROR_OUT_OF_MEMORY", "cudaHostAlloc", "cudaMallocHost"]
+    anchors: ["could not allocate pinned host memory", "bytes on host: CUDA_ERROR_OUT_OF_MEMORY",
+              "cudaHostAlloc", "cudaMallocHost"]
     pattern: '(?i)pinned host|out.of.memory'
     summary: "no more host memory could be pinned"
     example: "could not allocate pinned host memory of size: 17179869184"
@@ -146,8 +152,14 @@ rules:
 
   - id: cuda.out-of-memory
     cause: gpu.oom
-    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM", "Failed to allocate memory for requested buffer", "increase --mem-fraction-static", "not enough GPU memory", "Insufficient GPU memory", "out of GPU memory", "out of device memory", "cuda error: Cannot allocate memory", "unable to allocate CUDA", "Could not allocate device memory", "failed to allocate device memory", "CNMEM_STATUS_OUT_OF_MEMORY", "Failed to allocate gpu memory"]
-    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)|(?i:cuda error: Cannot allocate|allocate (?:CUDA|device memory|gpu memory))|CNMEM'
+    anchors: ["out of memory", "cudaMalloc failed", "OutOfMemoryError", "CUDA OOM",
+              "Failed to allocate memory for requested buffer", "increase --mem-fraction-static",
+              "not enough GPU memory", "Insufficient GPU memory", "out of GPU memory",
+              "out of device memory", "cuda error: Cannot allocate memory",
+              "unable to allocate CUDA", "Could not allocate device memory",
+              "failed to allocate device memory", "CNMEM_STATUS_OUT_OF_MEMORY",
+              "Failed to allocate gpu memory", "out_of_memory: CUDA"]
+    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)|(?i:cuda error: Cannot allocate|allocate (?:CUDA|device memory|gpu memory))|CNMEM|out_of_memory: CUDA'
     unless: '(?i)\b(?:if|avoid|prevent|may|might|can|could) .{0,60}(?:out of memory|OOM)|ran out of memory trying|java\.lang'
     summary: "CUDA could not get GPU memory"
     advice:
@@ -160,8 +172,13 @@ rules:
 
   - id: cuda.busy
     cause: gpu.busy
-    anchors: ["busy or unavailable", "device already in use by a different thread", "compute mode is prohibited", "MPS server is not ready", "required to create MPS client", "required to support device connections", "TPU is already in use", "in use by another client", "already in use by another process", "already in use by process"]
+    anchors: ["busy or unavailable", "device already in use by a different thread",
+              "compute mode is prohibited", "MPS server is not ready",
+              "required to create MPS client", "required to support device connections",
+              "TPU is already in use", "in use by another client",
+              "already in use by another process", "already in use by process", "resource busy"]
     unless: '(?i)\bport\b|\bfile\b'
+    pattern: '^(?!.*resource busy)|/dev/(?:nvidia|accel|vfio)'
     summary: "the GPU is held by another process, or its compute mode forbids this one"
     advice:
       - "`nvidia-smi` shows who holds it, and `nvidia-smi -q -d COMPUTE` the mode. In Exclusive_Process mode, each rank must touch only its own GPU."
@@ -172,7 +189,8 @@ rules:
     cause: gpu.busy
     uncertain: true
     candidates: [gpu.busy, config.device-ordinal]
-    anchors: ["PrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE", "cuCtxCreate: CUDA_ERROR_INVALID_DEVICE"]
+    anchors: ["PrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE",
+              "cuCtxCreate: CUDA_ERROR_INVALID_DEVICE"]
     summary: "a GPU that exists refused a context, as one in exclusive mode does when it is taken"
     example: "failed call to cuDevicePrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE"
 
@@ -186,7 +204,12 @@ rules:
 
   - id: cuda.device-ordinal
     cause: config.device-ordinal
-    anchors: ["invalid device ordinal", "Invalid device id", "device >= 0 && device < num_gpus", "but torch.cuda.device_count() is", "Invalid CUDA device", "but your machine only has", "Invalid device argument", "but visible device count is", "Invalid device index", "listed an invalid GPU id", "listed an invalid Device id", "Invalid CUDA 'device", "Invalid GPU id", "Invalid device ordinal value", "exceeds the number of available GPUs", "greater than the number of GPUs"]
+    anchors: ["invalid device ordinal", "Invalid device id", "device >= 0 && device < num_gpus",
+              "but torch.cuda.device_count() is", "Invalid CUDA device",
+              "but your machine only has", "Invalid device argument", "but visible device count is",
+              "Invalid device index", "listed an invalid GPU id", "listed an invalid Device id",
+              "Invalid GPU id", "Invalid device ordinal value",
+              "exceeds the number of available GPUs", "greater than the number of GPUs"]
     summary: "a process asked for a GPU index that it does not have"
     advice:
       - "Index GPUs by LOCAL_RANK, not RANK, and start no more ranks on a node than it has GPUs."
@@ -202,9 +225,12 @@ rules:
 
   - id: cuda.driver-too-old
     cause: compat.driver
-    anchors: ["driver version is insufficient", "NVIDIA driver on your system is too old", "not supported in the installed CUDA driver", "incompatible driver context", "Insufficient driver version"]
+    anchors: ["driver version is insufficient", "NVIDIA driver on your system is too old",
+              "not supported in the installed CUDA driver", "incompatible driver context"]
     pattern: 'found version (?<found>\d+)|$'
-    summary: ["the driver (CUDA {found}) is too old for this build's CUDA", "the driver is too old for this build's CUDA, or there is none"]
+    summary:
+      - "the driver (CUDA {found}) is too old for this build's CUDA"
+      - "the driver is too old for this build's CUDA, or there is none"
     advice:
       - "The \"CUDA Version\" that nvidia-smi shows is the newest that the driver runs. Install a build for that major version or older, or upgrade the driver."
       - "If nvidia-smi does not work where the job runs, the driver is missing there: a container needs `--gpus all`."
@@ -236,7 +262,8 @@ rules:
 
   - id: cuda.no-kernel-image
     cause: compat.arch
-    anchors: ["no kernel image is available", "invalid device function", "device kernel image is invalid", "PTX JIT compilation failed", "no binary for GPU"]
+    anchors: ["no kernel image is available", "invalid device function",
+              "device kernel image is invalid", "PTX JIT compilation failed", "no binary for GPU"]
     summary: "a library has no code for this GPU's compute capability"
     advice:
       - "Compare `nvidia-smi --query-gpu=compute_cap --format=csv` with torch.cuda.get_arch_list(), and install a build that covers it."
@@ -245,16 +272,34 @@ rules:
 
   - id: cuda.unsupported-capability
     cause: compat.arch
-    anchors: ["not compatible with the current PyTorch installation", "no longer supports this GPU", "Minimum and Maximum cuda capability supported", "Unsupported gpu architecture", "Unknown CUDA arch", "is not defined for option 'gpu-name'", "only supports Ampere GPUs or newer", "only supported on GPUs with compute capability", "too old to be supported by the triton", "requires .target sm_", "is not supported for the current GPU", "Expected is_sm80", "is not supported in this architecture", "CUBLAS_STATUS_ARCH_MISMATCH", "CUDNN_STATUS_ARCH_MISMATCH", "invalid value for --gpu-architecture", "does not support bfloat16", "is for sm80-sm", "ptxas too old", "requires compute capability", "Unsupported CUDA architecture", "fp8e4nv not supported", "was built for sm", "no kernel found to launch"]
+    anchors: ["not compatible with the current PyTorch installation", "no longer supports this GPU",
+              "Minimum and Maximum cuda capability supported", "Unsupported gpu architecture",
+              "Unknown CUDA arch", "is not defined for option 'gpu-name'",
+              "only supports Ampere GPUs or newer",
+              "only supported on GPUs with compute capability",
+              "too old to be supported by the triton", "requires .target sm_",
+              "is not supported for the current GPU", "Expected is_sm80",
+              "is not supported in this architecture", "CUBLAS_STATUS_ARCH_MISMATCH",
+              "CUDNN_STATUS_ARCH_MISMATCH", "invalid value for --gpu-architecture",
+              "does not support bfloat16", "is for sm80-sm", "ptxas too old",
+              "requires compute capability", "Unsupported CUDA architecture",
+              "fp8e4nv not supported", "was built for sm", "no kernel found to launch",
+              "is not defined for option 'gpu-architecture'", "requires device with capability"]
     pattern: '\b(?<arch>(?:sm|compute)_\d+a?)|$'
-    summary: ["the build and the GPU do not share a compute capability ({arch})", "the build does not support this GPU's compute capability"]
+    summary:
+      - "the build and the GPU do not share a compute capability ({arch})"
+      - "the build does not support this GPU's compute capability"
     example:
       - "NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the current PyTorch installation."
       - "nvcc fatal   : Unsupported gpu architecture 'compute_89'"
 
   - id: cuda.no-device
     cause: gpu.not-visible
-    anchors: ["Found no NVIDIA driver", "CUDA driver initialization failed", "kernel driver does not appear to be running", "doesn't have valid Grid license", "MPS client failed to connect", "no NVIDIA GPU device is present", "no CUDA-capable device", "no CUDA capable device", "No HIP GPUs are available", "no ROCm-capable device"]
+    anchors: ["Found no NVIDIA driver", "CUDA driver initialization failed",
+              "kernel driver does not appear to be running", "doesn't have valid Grid license",
+              "MPS client failed to connect", "no NVIDIA GPU device is present",
+              "no CUDA-capable device", "no CUDA capable device", "No HIP GPUs are available",
+              "no ROCm-capable device"]
     summary: "the process sees no GPU"
     example: "RuntimeError: Found no NVIDIA driver on your system."
 
@@ -263,15 +308,20 @@ rules:
     strength: generic
     uncertain: true
     candidates: [gpu.not-visible, gpu.lost, compat.driver]
-    anchors: ["CUDA unknown error - this may be due", "call to cuInit", "cuInit(0) failed", "Unexpected error from cudaGetDeviceCount", "Call to cuInit results in", "cudaGetDeviceCount() failed", "cudaGetDeviceCount returned"]
-    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)|returned (?:0|35|80[34])\b'
+    anchors: ["CUDA unknown error - this may be due", "call to cuInit", "cuInit(0) failed",
+              "Unexpected error from cudaGetDeviceCount", "Call to cuInit results in",
+              "cudaGetDeviceCount() failed", "cudaGetDeviceCount returned"]
+    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)|(?:returned|Error) (?:[02]|35|46|101|80[34])\b'
     summary: "CUDA could not be initialised"
     advice: "If nvidia-smi works, reload the module: `rmmod nvidia_uvm; modprobe nvidia_uvm`. If it does not, the driver or the GPU is gone: see `dmesg -T | grep NVRM`."
     example: "failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error"
 
   - id: cuda.peer-access
     cause: net.p2p
-    anchors: ["peer access is not supported", "peer access has not been enabled", "peer mapping resources exhausted", "mapping of buffer object failed", "doesn't support faster communication broadband via P2P", "pidfd_getfd: Operation not permitted"]
+    anchors: ["peer access is not supported", "peer access has not been enabled",
+              "peer mapping resources exhausted", "mapping of buffer object failed",
+              "doesn't support faster communication broadband via P2P",
+              "pidfd_getfd: Operation not permitted"]
     unless: 'unmapping'
     summary: "two GPUs cannot reach each other's memory"
     advice: "Set NCCL_P2P_DISABLE=1 to go through the host. `nvidia-smi topo -p2p r` shows which pairs can; GeForce cards since the RTX 40 series cannot."
@@ -279,13 +329,15 @@ rules:
 
   - id: cuda.loader
     cause: compat.library
-    anchors: ["PTX JIT compiler library not found", "shared object symbol not found", "shared object initialization failed"]
+    anchors: ["PTX JIT compiler library not found", "shared object symbol not found",
+              "shared object initialization failed"]
     summary: "CUDA could not load one of its own libraries"
     example: "CUDA error: PTX JIT compiler library not found"
 
   - id: cuda.bad-launch
     cause: app.exception
-    anchors: ["invalid configuration argument", "too many resources requested for launch", "too many blocks in cooperative launch", "out of resource: shared memory"]
+    anchors: ["invalid configuration argument", "too many resources requested for launch",
+              "too many blocks in cooperative launch", "out of resource: shared memory"]
     summary: "a kernel was launched with a size that the GPU does not allow"
     advice: "Look for an empty tensor, a dimension over 65535, or a block size too large for this GPU."
     example: "RuntimeError: CUDA error: invalid configuration argument"
@@ -307,7 +359,8 @@ rules:
   # Numbers below 100 meant other errors before CUDA 10.1, but those releases print the message too.
   - id: cuda.error-number
     lookup: cuda_error
-    anchors: ["CUDA error", "Cuda failure", "cuda runtime error", "CUDA driver error", "cudaError"]
-    pattern: '(?i)(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: code)?[ :=(#]+(?<cuda_error>\d{1,3})\b(?![.:]\d)'
+    anchors: ["CUDA error", "Cuda failure", "cuda runtime error", "CUDA driver error", "cudaError",
+              "cudaGetDeviceCount"]
+    pattern: '(?i)(?:(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: code)?[ :=(#]+|cudaGetDeviceCount(?:.*\? Error| returned) )(?<cuda_error>\d{1,3})\b(?![.:]\d)'
     summary: "CUDA error {cuda_error}: {meaning}"
     example: "RuntimeError: CUDA error 700"

@@ -3,9 +3,11 @@ schema: 1
 rules:
   - id: rendezvous.port-in-use
     cause: config.port-in-use
-    anchors: ["Address already in use", "EADDRINUSE", "Only one usage of each socket address", "port is already allocated", "Could not start gRPC server", "Failed to add port to server"]
+    anchors: ["Address already in use", "EADDRINUSE", "Only one usage of each socket address",
+              "port is already allocated", "Could not start gRPC server",
+              "Failed to add port to server", "failed to listen on any local network"]
     pattern: '(?:port:? |\]:|\d:|'', )(?<port>\d{4,5})\b|$'
-    unless: '(?i)tensorboard|jupyter|prometheus|dashboard|trying (?:port|another)'
+    unless: '(?i)tensorboard|jupyter|prometheus|dashboard|trying (?:port|another)|errno: (?:13|9[79])|EACCES'
     summary: ["port {port} is already in use", "the port that the job listens on is already in use"]
     advice:
       - "`ss -ltnp 'sport = :{port}'` shows who holds it: often what is left of an earlier run."
@@ -16,7 +18,8 @@ rules:
 
   - id: rendezvous.variable-missing
     cause: config.rendezvous
-    anchors: ["expected, but not set", "KeyError: '", "parameter missing", "port number missing", "is not set", "must be set", "must be specified"]
+    anchors: ["expected, but not set", "KeyError: '", "parameter missing", "port number missing",
+              "is not set", "must be set", "must be specified"]
     pattern: 'variable (?<name>\w+) expected|KeyError: ''(?<name>RANK|LOCAL_RANK|WORLD_SIZE|LOCAL_WORLD_SIZE|NODE_RANK|MASTER_ADDR|MASTER_PORT|TF_CONFIG|SLURM_PROCID|SLURM_LOCALID|OMPI_COMM_WORLD_\w+)''|rendezvous: (?<name>[\w ]+?) (?:parameter )?missing|Error: .*\b(?<name>MASTER_ADDR|MASTER_PORT|WORLD_SIZE|LOCAL_RANK|RANK)\b.* (?:is not|must be) s'
     summary: "{name} is not set"
     advice: "Start the script with torchrun, or set {name} yourself: env:// needs RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT."
@@ -24,7 +27,15 @@ rules:
 
   - id: rendezvous.bad-setting
     cause: config.rendezvous
-    anchors: ["No rendezvous handler for", "port number of the rendezvous endpoint", "hostname of the rendezvous endpoint", "rank must be in the interval", "Invalid rank ", "rank < size", "does not match the number of tasks per node", "does not match the number of nodes configured", "new group's world size should be less", "coordinator_address should be defined", "process_id and num_processes must", "Number of processes must be defined", "use_libuv was requested", "is not divisible by", "not enough slots available", "Mismatch in world size", "is not equal to tensor_model_parallel_size", "but world size is"]
+    anchors: ["No rendezvous handler for", "port number of the rendezvous endpoint",
+              "hostname of the rendezvous endpoint", "rank must be in the interval",
+              "Invalid rank ", "rank < size", "does not match the number of tasks per node",
+              "does not match the number of nodes configured",
+              "new group's world size should be less", "coordinator_address should be defined",
+              "process_id and num_processes must", "Number of processes must be defined",
+              "use_libuv was requested", "is not divisible by", "not enough slots available",
+              "Mismatch in world size", "is not equal to tensor_model_parallel_size",
+              "but world size is"]
     pattern: '(?i)^(?!.*not divisible).*(?:rendezvous|rank|configured|world.?size|coordinator|processes|libuv|slots)|world.size \(?\d+\)? is not divisible'
     summary: "the job's ranks, size or rendezvous settings do not fit together"
     advice: "Check that the launcher's nodes times its processes per node equal the world size that the script expects, and that each node has its own rank."
@@ -35,10 +46,14 @@ rules:
     role: symptom
     strength: decisive
     candidates: [config.rendezvous, net.unreachable]
-    anchors: ["seconds waiting for clients", "Timed out initializing process group", "RendezvousTimeoutError", "Timed out waiting for all processes to join", "Rendezvous timeout"]
+    anchors: ["seconds waiting for clients", "Timed out initializing process group",
+              "RendezvousTimeoutError", "Timed out waiting for all processes to join",
+              "Rendezvous timeout"]
     pattern: '(?<joined>\d+)/(?<size>\d+) clients joined|world_size=(?<size>\d+), (?:worker_count|num_workers_joined)=(?<joined>\d+)|Timed out|RendezvousTimeoutError(?::|$)|Rendezvous timeout'
     unless: 'failed to (?:send|shutdown)'
-    summary: ["{joined} processes joined, where {size} were expected", "not every node joined in time"]
+    summary:
+      - "{joined} processes joined, where {size} were expected"
+      - "not every node joined in time"
     advice:
       - "Check that every node was started, with the same MASTER_ADDR, MASTER_PORT and `--nnodes`, and a `--node-rank` of its own."
       - "A rank that died before it joined has the cause in its own log."
@@ -50,7 +65,7 @@ rules:
     cause: config.rendezvous
     role: symptom
     strength: decisive
-    candidates: [config.rendezvous, net.interface]
+    candidates: [config.rendezvous]
     anchors: ["while trying to connect to (", "connect to any network address of ("]
     pattern: '\((?<address>127\.[\d.]+|localhost|0\.0\.0\.0), (?<port>\d+)\)'
     summary: "nothing answers at {address}:{port}, where the job looks for rank 0"
@@ -59,7 +74,8 @@ rules:
 
   - id: host.network-file-system
     cause: host.io
-    anchors: ["Connection timed out: '/", "Host is down: '/", "connection abort: '/", "No such device: '/", "Bad address: '/"]
+    anchors: ["Connection timed out: '/", "Host is down: '/", "connection abort: '/",
+              "No such device: '/", "Bad address: '/"]
     pattern: '\] (?<why>[\w ]+): ''(?<path>[^'']+)'
     summary: "the file system failed on {path}: {why}"
     example: "OSError: [Errno 112] Host is down: '/mnt/share/shard-0041.tar'"
@@ -67,7 +83,9 @@ rules:
   - id: net.download
     cause: app.exception
     strength: generic
-    anchors: ["Name or service not known", "failure in name resolution", "Network is unreachable", "No route to host", "Connection refused", "Connection reset by peer", "Connection timed out"]
+    anchors: ["Name or service not known", "failure in name resolution", "Network is unreachable",
+              "No route to host", "Connection refused", "Connection reset by peer",
+              "Connection timed out"]
     pattern: '^\W*[\w.]*(?:Error|error): '
     within: 'urllib3?/|httpx/|httpcore/|aiohttp/|botocore/|http/client\.py'
     summary: "a download or a call to a web service failed"
@@ -76,7 +94,11 @@ rules:
 
   - id: net.name-not-resolved
     cause: net.interface
-    anchors: ["Name or service not known", "failure in name resolution", "nodename nor servname", "No address associated with hostname", "Could not resolve hostname", "DNS resolution failed", "Failed to look up the IP address for the hostname", "network addresses of (", "herror: [Errno 1] Unknown host", "gethostbyname failed", "getaddrinfo failed", "gaierror: [Errno", "Unable to resolve host \""]
+    anchors: ["Name or service not known", "failure in name resolution", "nodename nor servname",
+              "No address associated with hostname", "Could not resolve hostname",
+              "DNS resolution failed", "Failed to look up the IP address for the hostname",
+              "network addresses of (", "herror: [Errno 1] Unknown host", "gethostbyname failed",
+              "getaddrinfo failed", "gaierror: [Errno", "Unable to resolve host \""]
     pattern: 'addresses of \((?<name>[^,]+),|resolve hostname (?<name>[^:\s]+)|$'
     unless: 'HTTPS?Connection|urlopen|urllib|NameResolutionError|NewConnectionError|https?://|IPv6 network'
     summary: ["the host name {name} does not resolve", "a host name does not resolve"]
@@ -87,8 +109,8 @@ rules:
 
   - id: net.name-warning
     cause: net.interface
-    role: symptom
-    strength: decisive
+    role: warning
+    precondition: true
     anchors: "The IPv6 network addresses of ("
     pattern: 'addresses of \((?<name>[^,]+),'
     unless: 'Address family'
@@ -101,9 +123,12 @@ rules:
     role: symptom
     strength: decisive
     candidates: [net.unreachable, config.rendezvous, net.interface]
-    anchors: ["while trying to connect to (", "connect to any network address of (", "failed to connect/validate to host", "connect() timed out"]
+    anchors: ["while trying to connect to (", "connect to any network address of (",
+              "failed to connect/validate to host", "connect() timed out"]
     pattern: '\((?<address>[^,()]+), (?<port>\d+)\)|to host (?<address>\S+):(?<port>\d+)|connect\(\) timed out'
-    summary: ["the rendezvous at {address}:{port} could not be reached", "the rendezvous could not be reached"]
+    summary:
+      - "the rendezvous at {address}:{port} could not be reached"
+      - "the rendezvous could not be reached"
     advice:
       - "While node 0 waits, run `nc -vz {address} {port}` from this node: a timeout is a firewall or a route, a refusal means that nothing listens there."
       - "Check that node 0 started, and that MASTER_ADDR is its address."
@@ -122,22 +147,28 @@ rules:
 
   - id: gloo.no-interface
     cause: net.interface
-    anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr", "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family", "unsupported gloo device", "btl_tcp_if_include"]
+    anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr",
+              "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family",
+              "unsupported gloo device", "btl_tcp_if_include"]
     pattern: 'find (?:address|interface) for:? (?<name>[^\s:]\S*)|Unable|ifa !=|ss_family|gloo device|invalid value'
-    summary: ["there is no usable network interface for {name}", "the nodes have no usable network interface in common"]
+    summary:
+      - "there is no usable network interface for {name}"
+      - "the nodes have no usable network interface in common"
     advice: "Set GLOO_SOCKET_IFNAME (for Horovod `--network-interface`) to a name that `ip -br addr` shows on each node. Unlike NCCL's, it must be the whole name."
     example: "RuntimeError: [enforce fail at gloo/transport/tcp/device.cc:83] ifa != nullptr. Unable to find address for: eth9"
 
   - id: net.not-our-address
     cause: net.interface
-    anchors: ["Cannot assign requested address", "received unexpected process identifier", "cannot find a corresponding process entry"]
+    anchors: ["Cannot assign requested address", "received unexpected process identifier",
+              "cannot find a corresponding process entry"]
     pattern: 'Error: |[Bb]ind|gloo|NCCL WARN|unexpected process|process entry'
     summary: "the job uses an address that is not this host's, or that several hosts share"
     example: "RuntimeError: [gloo/transport/tcp/pair.cc:211] bind: Cannot assign requested address"
 
   - id: gloo.loopback-peer
     cause: net.interface
-    anchors: ["remote=[127.", "connect [127.", "remote=[::1]", "connect [::1]", "remote=[172.17.", "connect [172.17."]
+    anchors: ["remote=[127.", "connect [127.", "remote=[::1]", "connect [::1]", "remote=[172.17.",
+              "connect [172.17."]
     pattern: '(?:remote=|connect )\[(?<peer>[^\]]+)\].*(?:refused|timed out|No route|SO_ERROR)'
     summary: "gloo was told to reach a peer at {peer}, an address that is local to one host"
     advice: "Set GLOO_SOCKET_IFNAME to the interface that joins the nodes. By default gloo gives out what the host's name resolves to, and /etc/hosts often makes that 127.0.1.1."
@@ -164,7 +195,10 @@ rules:
   - id: mpi.unreachable
     cause: net.unreachable
     strength: generic
-    anchors: ["failed to TCP connect to a peer", "unable to complete a TCP connection", "unable to reach each other", "ssh: connect to host", "unable to reliably start one or more daemons", "does not know how to route a message", "Horovod was unable to connect to"]
+    anchors: ["failed to TCP connect to a peer", "unable to complete a TCP connection",
+              "unable to reach each other", "ssh: connect to host",
+              "unable to reliably start one or more daemons",
+              "does not know how to route a message", "Horovod was unable to connect to"]
     summary: "the launcher or MPI could not reach another node"
     advice: "Check password-less ssh and firewalls between the nodes, and name the interface: `--mca btl_tcp_if_include IF --mca oob_tcp_if_include IF`."
     example: "WARNING: Open MPI failed to TCP connect to a peer MPI process."
@@ -174,7 +208,9 @@ rules:
     role: symptom
     strength: generic
     candidates: [net.unreachable, net.interface, config.rendezvous]
-    anchors: ["Connection timed out", "Connection refused", "connection to the C10d store has failed", "Failed to connect to GCS", "Unable to connect to GCS", "100% packet loss"]
+    anchors: ["Connection timed out", "Connection refused",
+              "connection to the C10d store has failed", "Failed to connect to GCS",
+              "Unable to connect to GCS", "100% packet loss"]
     pattern: '(?:Runtime|Dist\w+|Horovod\w+|Unavailable)Error: |what\(\)|c10d|gloo|NCCL WARN|C10d store|to GCS|packet loss|^nc: |^telnet: '
     summary: "a peer, or the rendezvous, did not answer"
     advice: "Check that the first node is running, that the address and port are its own, and that no firewall is between: `nc -vz ADDRESS PORT`."
@@ -186,19 +222,27 @@ rules:
     cause: collective.mismatch
     anchors: "Detected mismatch between collectives"
     pattern: 'Rank (?<a>\d+) is running collective: \w+\((?:SequenceNumber=\d+, )?OpType=(?<first>\w+).*?Rank (?<b>\d+) is running collective: \w+\((?:SequenceNumber=\d+,? ?)?OpType=(?<second>\w+)|$'
-    summary: ["rank {a} ran {first} and rank {b} ran {second}, and they do not fit together", "the ranks ran different collectives"]
+    summary:
+      - "rank {a} ran {first} and rank {b} ran {second}, and they do not fit together"
+      - "the ranks ran different collectives"
     example: "RuntimeError: Detected mismatch between collectives on ranks. Rank 0 is running collective: CollectiveFingerPrint(SequenceNumber=9, OpType=ALLREDUCE, TensorShape=[4]), but Rank 2 is running collective: CollectiveFingerPrint(SequenceNumber=9, OpType=BARRIER)."
 
   - id: collective.size
     cause: collective.mismatch
-    anchors: ["op.preamble.length <= op.nbytes", "distributed collective mismatch in your code", "MPI_ERR_TRUNCATE", "Message truncated, error stack", "op.nread == op.preamble.nbytes"]
+    anchors: ["op.preamble.length <= op.nbytes", "distributed collective mismatch in your code",
+              "MPI_ERR_TRUNCATE", "Message truncated, error stack",
+              "op.nread == op.preamble.nbytes"]
     pattern: 'nbytes\. (?<got>\d+) vs (?<wanted>\d+)|$'
-    summary: ["a rank received {got} bytes where it expected {wanted}", "a rank received a message of another size than it expected"]
+    summary:
+      - "a rank received {got} bytes where it expected {wanted}"
+      - "a rank received a message of another size than it expected"
     example: "  what():  [enforce fail at gloo/transport/tcp/pair.cc:446] op.preamble.length <= op.nbytes. 4096 vs 4"
 
   - id: ddp.unused-parameters
     cause: collective.mismatch
-    anchors: ["Expected to have finished reduction in the prior iteration", "has parameters that were not used in producing", "training graph has changed in this iteration"]
+    anchors: ["Expected to have finished reduction in the prior iteration",
+              "has parameters that were not used in producing",
+              "training graph has changed in this iteration", "which did not receive grad for rank"]
     summary: "some parameters got no gradient, so DDP's reduction never finished"
     advice:
       - "Freeze or remove the parameters that take no part in the loss, or pass find_unused_parameters=True (in Lightning, strategy='ddp_find_unused_parameters_true')."
@@ -214,10 +258,17 @@ rules:
 
   - id: ddp.different-models
     cause: collective.mismatch
-    anchors: ["DDP expects same model across all ranks", "of the same param in process 0", "Forward order differs across ranks", "disagreement between rank", "disagreement on list length between rank", "gradients are inconsistent between workers", "at least one rank that exhausted inputs", "sync_global_devices name mismatch", "unexpected peer shows up in the launch group", "is not the same on each process"]
+    anchors: ["DDP expects same model across all ranks", "of the same param in process 0",
+              "Forward order differs across ranks", "disagreement between rank",
+              "disagreement on list length between rank",
+              "gradients are inconsistent between workers",
+              "at least one rank that exhausted inputs", "sync_global_devices name mismatch",
+              "unexpected peer shows up in the launch group", "is not the same on each process"]
     pattern: 'Rank (?<a>\d+) has (?<first>\d+) params, while rank (?<b>\d+) has inconsistent (?<second>[1-9]\d*)|$'
     unless: 'inconsistent 0 params'
-    summary: ["rank {a} has {first} parameters, and rank {b} has {second}", "the ranks do not run the same model on the same number of batches"]
+    summary:
+      - "rank {a} has {first} parameters, and rank {b} has {second}"
+      - "the ranks do not run the same model on the same number of batches"
     advice: "Build the model the same way on every rank: look for a size or a branch that depends on the rank or on its data."
     example: "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 12 params, while rank 0 has inconsistent 14 params."
 

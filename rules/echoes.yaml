@@ -16,7 +16,8 @@ rules:
 
   - id: echo.cuda-boilerplate
     role: ignore
-    anchors: ["to enable device-side assertions", "Device-side assertions were explicitly omitted", "might be asynchronously reported", "Search for `cudaError"]
+    anchors: ["to enable device-side assertions", "Device-side assertions were explicitly omitted",
+              "might be asynchronously reported", "Search for `cudaError"]
     pattern: '^\W*(?:Compile with|Device-side|CUDA kernel errors|Search for)'
     example:
       - "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions."
@@ -24,7 +25,8 @@ rules:
 
   - id: echo.zero-counter
     role: ignore
-    anchors: ["oom_kill 0", "oom_kill_disable", "OOMKilled\": false", "OOMKilled: false", "OOMKilled=false"]
+    anchors: ["oom_kill 0", "oom_kill_disable", "OOMKilled\": false", "OOMKilled: false",
+              "OOMKilled=false"]
     example: '"OOMKilled": false,'
 
   - id: echo.comment

@@ -3,7 +3,8 @@ schema: 1
 rules:
   - id: vllm.cache-too-small
     cause: gpu.oom
-    anchors: ["No available memory for the cache blocks", "tokens that can be stored in KV cache", "larger than the available KV cache memory", "No executable batch size found"]
+    anchors: ["No available memory for the cache blocks", "tokens that can be stored in KV cache",
+              "larger than the available KV cache memory", "No executable batch size found"]
     summary: "the model leaves too little GPU memory for its cache or its smallest batch"
     advice: "In vLLM, lower `--max-model-len`, raise `--gpu-memory-utilization`, or spread the model with `--tensor-parallel-size`."
     example: "ValueError: No available memory for the cache blocks. Try increasing `gpu_memory_utilization` when initializing the engine."
@@ -19,7 +20,9 @@ rules:
 
   - id: framework.too-few-gpus
     cause: config.device-ordinal
-    anchors: ["number of required GPUs exceeds", "is larger than the number of available GPUs", "specified on host '", "is out of bounds. Available", "than available GPUs", "more GPUs than"]
+    anchors: ["number of required GPUs exceeds", "is larger than the number of available GPUs",
+              "specified on host '", "is out of bounds. Available", "than available GPUs",
+              "more GPUs than"]
     unless: '(?i)warning'
     summary: "the job asks for more GPUs than there are"
     example: "ValueError: The number of required GPUs exceeds the total number of available GPUs in the placement group."
@@ -28,14 +31,26 @@ rules:
   - id: framework.no-gpu
     cause: gpu.not-visible
     strength: generic
-    anchors: ["No CUDA GPUs are available", "only supported with GPUs, no GPUs found", "torch.cuda.is_available() is False", "No supported gpu backend found", "no GPU resources available", "can not run on your system since the accelerator is not available", "Failed to infer device type", "No GPUs available", "No GPU found", "no GPUs are available", "Megatron requires CUDA", "CUDA is not available", "0 active drivers", "No GPU detected", "No CUDA device", "requires a GPU", "GPU is required", "CUDA unavailable", "no GPU available", "No GPU devices", "Not enough GPU hardware devices", "can't find any GPU"]
+    anchors: ["No CUDA GPUs are available", "only supported with GPUs, no GPUs found",
+              "torch.cuda.is_available() is False", "No supported gpu backend found",
+              "no GPU resources available",
+              "can not run on your system since the accelerator is not available",
+              "Failed to infer device type", "No GPUs available", "No GPU found",
+              "no GPUs are available", "Megatron requires CUDA", "CUDA is not available",
+              "0 active drivers", "No GPU detected", "No CUDA device", "requires a GPU",
+              "GPU is required", "CUDA unavailable", "no GPU available", "No GPU devices",
+              "Not enough GPU hardware devices", "can't find any GPU"]
     pattern: 'Error|Exception'
     summary: "the framework found no usable GPU"
     example: "RuntimeError: No CUDA GPUs are available"
 
   - id: dataloader.shm
     cause: host.shm
-    anchors: ["insufficient shared memory", "out of shared memory", "killed by signal: Bus error", "unable to write to file </torch_", "unable to allocate shared memory(shm)", "unable to resize file </torch_", "bytes from file </torch_", "unable to open shared memory object", "exceeds /dev/shm size", "not enough space for /dev/shm"]
+    anchors: ["insufficient shared memory", "out of shared memory", "killed by signal: Bus error",
+              "unable to write to file </torch_", "unable to allocate shared memory(shm)",
+              "unable to resize file </torch_", "bytes from file </torch_",
+              "unable to open shared memory object", "exceeds /dev/shm size",
+              "not enough space for /dev/shm"]
     unless: 'Too many open files|Cannot allocate memory|in read-write mode$'
     summary: "the DataLoader's workers ran out of shared memory"
     advice:
@@ -47,7 +62,8 @@ rules:
 
   - id: dataloader.descriptors
     cause: host.limit
-    anchors: ["received 0 items of ancdata", "Communication with the workers is no longer possible", "in read-write mode"]
+    anchors: ["received 0 items of ancdata", "Communication with the workers is no longer possible",
+              "in read-write mode"]
     pattern: 'ancdata|with the workers|shared memory object.*mode(?:$|: Too many)'
     summary: "the DataLoader ran out of file descriptors for the tensors that its workers share"
     advice: "Raise `ulimit -n`, or call torch.multiprocessing.set_sharing_strategy('file_system'). Clone the batches that you keep."
@@ -66,14 +82,16 @@ rules:
     cause: collective.peer-lost
     role: symptom
     strength: vague
-    anchors: ["killed by signal: Terminated", "killed by signal: Interrupt", "killed by signal: Hangup"]
+    anchors: ["killed by signal: Terminated", "killed by signal: Interrupt",
+              "killed by signal: Hangup"]
     summary: "a DataLoader worker was told to end"
     example: "RuntimeError: DataLoader worker (pid 4121) is killed by signal: Terminated."
 
   - id: dataloader.crashed
     cause: app.crash
     strength: generic
-    anchors: ["is killed by signal: ", "segmentation fault encountered in worker", "floating-point exception encountered in worker"]
+    anchors: ["is killed by signal: ", "segmentation fault encountered in worker",
+              "floating-point exception encountered in worker"]
     summary: "a DataLoader worker crashed"
     advice: "Run with num_workers=0 and PYTHONFAULTHANDLER=1 to see the place and the sample."
     example: "RuntimeError: DataLoader worker (pid 4121) is killed by signal: Segmentation fault."
@@ -82,7 +100,8 @@ rules:
     cause: app.crash
     strength: vague
     candidates: [host.oom, host.shm, app.crash]
-    anchors: ["exited unexpectedly", "Pin memory thread exited", "BrokenProcessPool", "subprocesses has abruptly died"]
+    anchors: ["exited unexpectedly", "Pin memory thread exited", "BrokenProcessPool",
+              "subprocesses has abruptly died"]
     pattern: 'DataLoader worker|Pin memory|BrokenProcessPool: |abruptly died'
     summary: "a worker process died without a word"
     advice: "Run without workers to see the error. If there is none then, look for the OOM killer in `dmesg -T`, and at the size of /dev/shm."

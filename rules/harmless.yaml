@@ -3,7 +3,9 @@ schema: 1
 rules:
   - id: harmless.nccl-plugin
     role: harmless
-    anchors: ["libnccl-net", "libnccl-tuner", "libnccl-profiler", "libnccl-gin", "libnccl-env", "Plugin: Failed to find", "Plugin: Could not find", "Plugin: No plugin found", "Plugin load returned", "Plugin load (lib"]
+    anchors: ["libnccl-net", "libnccl-tuner", "libnccl-profiler", "libnccl-gin", "libnccl-env",
+              "Plugin: Failed to find", "Plugin: Could not find", "Plugin: No plugin found",
+              "Plugin load returned", "Plugin load (lib"]
     pattern: '(?i)no plugin|could not|cannot open|failed|returned'
     unless: 'NCCL WARN|Error:|^\s*#?\d+\s|\[0x'
     summary: "NCCL found no optional plugin, and uses its own code"
@@ -11,14 +13,23 @@ rules:
 
   - id: harmless.nccl-no-rdma
     role: harmless
-    anchors: ["Failed to open libibverbs", "NET/IB : No device found", "Failed to open libmlx5", "libibverbs: Warning: couldn't", "NET/IB : Unable to open device", "Call to ibv_open_device failed", "Call to ibv_get_device_list failed", "NET/OFI Only EFA provider", "aws-ofi-nccl initialization failed", "NET/OFI No eligible providers", "Failed to initialize rdma protocol", "Failed to initialize sendrecv protocol"]
+    anchors: ["Failed to open libibverbs", "NET/IB : No device found", "Failed to open libmlx5",
+              "libibverbs: Warning: couldn't", "NET/IB : Unable to open device",
+              "Call to ibv_open_device failed", "Call to ibv_get_device_list failed",
+              "NET/OFI Only EFA provider", "aws-ofi-nccl initialization failed",
+              "NET/OFI No eligible providers", "Failed to initialize rdma protocol",
+              "Failed to initialize sendrecv protocol"]
     summary: "NCCL found no usable RDMA adapter, and falls back to sockets"
     advice: "On a host with InfiniBand or EFA this costs speed: install rdma-core and pass /dev/infiniband to the container."
     example: "misc/ibvwrap.cc:63 NCCL WARN Failed to open libibverbs.so[.1]"
 
   - id: harmless.nccl-fallback
     role: harmless
-    anchors: ["Could not enable P2P", "Got non-fatal async event", "GID table change", "client reregistration", ": wrong magic", "Cannot initialize CollNet", "is being ignored because", "Abort COMPLETE", "falling back to simple order", "Skipping nvlink detection", "Failed to open libgdrapi"]
+    anchors: ["Could not enable P2P", "Got non-fatal async event", "GID table change",
+              "client reregistration", ": wrong magic", "Cannot initialize CollNet",
+              "is being ignored because", "Abort COMPLETE", "falling back to simple order",
+              "Skipping nvlink detection", "Failed to open libgdrapi",
+              "peer access is already enabled"]
     summary: "NCCL took another way, or is tidying up"
     example: "NCCL INFO Could not enable P2P between dev 0(=1000) and dev 1(=2000)"
 
@@ -54,27 +65,35 @@ rules:
 
   - id: harmless.loss-scale-step
     role: harmless
-    anchors: ["OVERFLOW! Rank", "Gradient overflow.", "Overflow detected. Skipping", "gradient overflow detected", "Grad overflow on iteration", "overflow detected, setting loss scale"]
+    anchors: ["OVERFLOW! Rank", "Gradient overflow.", "Overflow detected. Skipping",
+              "gradient overflow detected", "Grad overflow on iteration",
+              "overflow detected, setting loss scale"]
     unless: '(?i)(?:reducing to|scale to):? (?:0\b|1(?:\.0)?\b(?![.\d])|[\d.]+e-\d)'
     summary: "the loss scaler skipped a step and lowered its scale, as it is meant to"
     example: "[deepspeed] OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768"
 
   - id: harmless.tensorflow-registration
     role: harmless
-    anchors: ["Unable to register cuDNN factory", "Unable to register cuFFT factory", "Unable to register cuBLAS factory", "computation placer already registered", "Could not find TensorRT", "libnvinfer", "Cannot dlopen some TensorRT", "NUMA node read from SysFS", "could not open file to read NUMA node", "Ignore above cudart dlerror"]
+    anchors: ["Unable to register cuDNN factory", "Unable to register cuFFT factory",
+              "Unable to register cuBLAS factory", "computation placer already registered",
+              "Could not find TensorRT", "libnvinfer", "Cannot dlopen some TensorRT",
+              "NUMA node read from SysFS", "could not open file to read NUMA node",
+              "Ignore above cudart dlerror"]
     unless: 'ImportError|OSError'
     summary: "TensorFlow prints this at every start, with or without a problem"
     example: "E external/local_xla/xla/stream_executor/cuda/cuda_dnn.cc:9261] Unable to register cuDNN factory: Attempting to register factory for plugin cuDNN when one has already been registered"
 
   - id: harmless.tensorflow-scratch
     role: harmless
-    anchors: ["this is not a failure", "Garbage collection: deallocate free memory regions", "with freed_by_count", "The caller indicates"]
+    anchors: ["this is not a failure", "Garbage collection: deallocate free memory regions",
+              "with freed_by_count", "The caller indicates"]
     summary: "TensorFlow found no room for a faster algorithm's scratch space, and used another"
     example: "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0. The caller indicates that this is not a failure, but this may mean that there could be performance gains if more memory were available."
 
   - id: harmless.end-of-data
     role: harmless
-    anchors: ["OUT_OF_RANGE: End of sequence", "Out of range: End of sequence", "Error occurred when finalizing GeneratorDataset"]
+    anchors: ["OUT_OF_RANGE: End of sequence", "Out of range: End of sequence",
+              "Error occurred when finalizing GeneratorDataset"]
     summary: "TensorFlow reached the end of its data"
     example: "Local rendezvous is aborting with status: OUT_OF_RANGE: End of sequence"
 
@@ -93,7 +112,8 @@ rules:
     cause: compat.library
     role: warning
     precondition: true
-    anchors: ["Could not load dynamic library", "Could not dlopen library", "Couldn't open CUDA library"]
+    anchors: ["Could not load dynamic library", "Could not dlopen library",
+              "Couldn't open CUDA library"]
     pattern: 'library ''?(?<library>[\w.+-]*\w)'
     unless: 'Error: '
     summary: "TensorFlow could not load {library}"
@@ -104,7 +124,8 @@ rules:
     cause: compat.library
     role: warning
     precondition: true
-    anchors: ["Couldn't invoke ptxas", "Failed to launch ptxas", "ptxas returned an error", "Can't find libdevice directory", "Couldn't get ptxas"]
+    anchors: ["Couldn't invoke ptxas", "Failed to launch ptxas", "ptxas returned an error",
+              "Can't find libdevice directory", "Couldn't get ptxas"]
     unless: '[a-z]Error: |: F \w'
     summary: "TensorFlow or XLA lacks a part of the CUDA toolkit, and tries to do without"
     advice: "Install the CUDA compiler's package, and set XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
@@ -122,7 +143,9 @@ rules:
     cause: gpu.not-visible
     role: warning
     precondition: true
-    anchors: ["Could not find cuda drivers on your machine", "No GPU/TPU found, falling back to CPU", "CUDA-enabled jaxlib is not installed", "Can't initialize NVML"]
+    anchors: ["Could not find cuda drivers on your machine",
+              "No GPU/TPU found, falling back to CPU", "CUDA-enabled jaxlib is not installed",
+              "Can't initialize NVML"]
     summary: "the framework found no usable GPU driver"
     example: "No GPU/TPU found, falling back to CPU. (Set TF_CPP_MIN_LOG_LEVEL=0 and rerun for more info.)"
 
@@ -142,25 +165,31 @@ rules:
 
   - id: harmless.teardown
     role: harmless
-    anchors: ["destroy_process_group() was not called", "process group has NOT been destroyed", "driver shutting down", "leaked semaphore objects", "leaked shared_memory objects", "before all shared CUDA tensors released", "CUDA_ERROR_DEINITIALIZED"]
+    anchors: ["destroy_process_group() was not called", "process group has NOT been destroyed",
+              "driver shutting down", "leaked semaphore objects", "leaked shared_memory objects",
+              "before all shared CUDA tensors released", "CUDA_ERROR_DEINITIALIZED"]
     summary: "noise from a process on its way out"
     example: "WARNING: destroy_process_group() was not called before program exit, which can leak resources."
 
   - id: harmless.unknown-device
     role: harmless
-    anchors: ["can potentially cause a hang", "can cause a hang if rank to GPU", "can cause the process to hang"]
+    anchors: ["can potentially cause a hang", "can cause a hang if rank to GPU",
+              "can cause the process to hang"]
     summary: "PyTorch is guessing a device, or warning of an old kernel; nothing has hung"
     example: "using GPU 0 to perform barrier as devices used by this process are currently unknown. This can potentially cause a hang if this rank to GPU mapping is incorrect."
 
   - id: harmless.optional-build
     role: harmless
-    anchors: ["async_io requires", "async_io: please install", "/compiler_compat/ld:", "/usr/bin/ld: warning", ".triton/autotune: No such file", "Failed to load image Python extension", "cannot find -laio", "cannot find -lcufile"]
+    anchors: ["async_io requires", "async_io: please install", "/compiler_compat/ld:",
+              "/usr/bin/ld: warning", ".triton/autotune: No such file",
+              "Failed to load image Python extension", "cannot find -laio", "cannot find -lcufile"]
     summary: "an optional component is missing"
     example: " [WARNING]  async_io requires the dev libaio .so object and headers but these were not found."
 
   - id: harmless.mpi-fabric
     role: harmless
-    anchors: ["error initializing an OpenFabrics device", "No OpenFabrics connection schemes", "unable to find any relevant network interfaces", "Read -1, expected"]
+    anchors: ["error initializing an OpenFabrics device", "No OpenFabrics connection schemes",
+              "unable to find any relevant network interfaces", "Read -1, expected"]
     summary: "Open MPI could not use one transport, and takes another"
     example: "WARNING: There was an error initializing an OpenFabrics device."
 
@@ -168,7 +197,9 @@ rules:
     cause: gpu.oom
     role: warning
     precondition: true
-    anchors: ["allocator cache flushes since last step", "ran out of memory, skipping batch", "attempting to recover from OOM", "failed, trying batch size", "expandable_segments: memory mapping failed with OOM"]
+    anchors: ["allocator cache flushes since last step", "ran out of memory, skipping batch",
+              "attempting to recover from OOM", "failed, trying batch size",
+              "expandable_segments: memory mapping failed with OOM"]
     summary: "the GPU's memory is nearly full, and the job went on"
     example: "[WARNING] 2 pytorch allocator cache flushes since last step."
 
@@ -186,10 +217,27 @@ rules:
     precondition: true
     anchors: ["RLIMIT_MEMLOCK is", "set max locked memory"]
     pattern: 'RLIMIT_MEMLOCK is (?<limit>\d+ bytes)|UCX .*max locked memory.*?(?:current: (?<limit>\d+ kbytes)|$)'
-    summary: ["only {limit} may be locked, too few for RDMA", "too little memory may be locked for RDMA"]
+    unless: 'ibv_reg_mr'
+    summary:
+      - "only {limit} may be locked, too few for RDMA"
+      - "too little memory may be locked for RDMA"
     example:
       - "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes."
       - "ib_log.c:246  UCX  ERROR ibv_create_cq(cqe=4096) failed: Cannot allocate memory. Please set max locked memory (ulimit -l) to 'unlimited' (current: 64 kbytes)"
+
+  - id: warning.efa-not-started
+    cause: net.ib
+    role: warning
+    precondition: true
+    anchors: ["NET/OFI Couldn't", "NET/OFI Failed to create", "fi_getinfo() call failed"]
+    summary: "the libfabric plugin could not set up its adapter"
+    advice: "`fi_info -p efa` shows whether the adapter can be used here."
+    example: "NCCL WARN NET/OFI Couldn't open a fabric provider. RC: -61, ERROR: No data available"
+
+  - id: nccl-tests.passed
+    event: finished
+    anchors: "Out of bounds values : 0 OK"
+    example: "# Out of bounds values : 0 OK"
 
   - id: warning.local-interface
     cause: net.interface
@@ -207,7 +255,9 @@ rules:
     precondition: true
     anchors: ["Waiting in store based barrier", "CreateSession still waiting for response"]
     pattern: 'world_size=(?<size>\d+), (?:worker_count|num_workers_joined)=(?<joined>\d+)|$'
-    summary: ["{joined} processes have joined, where {size} are expected", "not every process has joined yet"]
+    summary:
+      - "{joined} processes have joined, where {size} are expected"
+      - "not every process has joined yet"
     example: "Waiting in store based barrier to initialize process group for rank: 0, key: store_based_barrier_key:1 (world_size=8, worker_count=6, timeout=0:30:00)"
 
   # Unlike a refusal, this is not a peer that is still starting.
@@ -250,7 +300,7 @@ rules:
 
   - id: echo.nccl-info
     role: ignore
-    unless: 'NCCL WARN|[a-z]Error: |slurmstepd|srun: '
+    unless: 'NCCL WARN|[a-z]Error: |slurmstepd|srun: |-> [1-5] \[Async'
     pattern: ' NCCL INFO |^NCCL INFO '
     example:
       - "NCCL INFO RAS failed to establish a client listening socket at localhost:28028: Address already in use"

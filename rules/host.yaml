@@ -3,7 +3,8 @@ schema: 1
 rules:
   - id: host.shm-full
     cause: host.shm
-    anchors: ["No space left on device", "Not enough space in /dev/shm", "Insufficient space in /dev/shm"]
+    anchors: ["No space left on device", "Not enough space in /dev/shm",
+              "Insufficient space in /dev/shm"]
     pattern: '/dev/shm|(?i:shared.memory|\bshm)|NCCL WARN|/psm_'
     summary: "/dev/shm is full"
     example: "OSError: [Errno 28] No space left on device: '/dev/shm/cache-3'"
@@ -24,7 +25,11 @@ rules:
 
   - id: host.disk-full
     cause: host.disk-full
-    anchors: ["No space left on device", "Disk quota exceeded", "Not enough disk space", "OutOfDiskError", "not enough space on the disk", "[Errno 27] File too large", "ENOSPC:", "errno = 28,", "(os error 28)", "(os error 122)", "StorageFull", "FilesystemQuotaExceeded", "No usable temporary directory", "File size limit exceeded", "disk is full"]
+    anchors: ["No space left on device", "Disk quota exceeded", "Not enough disk space",
+              "OutOfDiskError", "not enough space on the disk", "[Errno 27] File too large",
+              "ENOSPC:", "errno = 28,", "(os error 28)", "(os error 122)", "StorageFull",
+              "FilesystemQuotaExceeded", "No usable temporary directory",
+              "File size limit exceeded", "disk is full"]
     pattern: '(?:device|exceeded): ''(?<path>[^'']+)''|$'
     summary: ["there is no space or quota left for {path}", "a disk or a quota is full"]
     advice:
@@ -43,7 +48,11 @@ rules:
 
   - id: host.threads
     cause: host.limit
-    anchors: ["can't start new thread", "Resource temporarily unavailable", "Thread creation failed", "pthread_create failed", "pthread_create() failed", "RLIMIT_NPROC", "Cannot allocate thread", "Cannot create thread", "failed to spawn thread", "fork: retry", "unable to create new native thread", "Can't create thread", "unable to fork"]
+    anchors: ["can't start new thread", "Resource temporarily unavailable",
+              "Thread creation failed", "pthread_create failed", "pthread_create() failed",
+              "RLIMIT_NPROC", "Cannot allocate thread", "Cannot create thread",
+              "failed to spawn thread", "fork: retry", "unable to create new native thread",
+              "Can't create thread", "unable to fork"]
     pattern: '(?i)thread|fork|RLIMIT_NPROC|what\(\)|(?:Runtime|BlockingIO)Error: (?:\[Errno 11\] )?Resource temporarily unavailable$'
     summary: "no more threads or processes could be started"
     advice: "Set OMP_NUM_THREADS low, and use fewer workers; or raise `ulimit -u` and the container's pids limit."
@@ -53,7 +62,10 @@ rules:
 
   - id: host.out-of-memory
     cause: host.oom
-    anchors: ["Cannot allocate memory", "can't allocate memory", "DefaultCPUAllocator: not enough memory", "MemoryError", "std::bad_alloc", "paging file is too small", "Out of memory allocating", "memory allocation of ", "Memory allocation still failed", "MemoryError: Java heap", "Bad allocation"]
+    anchors: ["Cannot allocate memory", "can't allocate memory",
+              "DefaultCPUAllocator: not enough memory", "MemoryError", "std::bad_alloc",
+              "paging file is too small", "Out of memory allocating", "memory allocation of ",
+              "Memory allocation still failed", "MemoryError: Java heap", "Bad allocation"]
     pattern: '(?:allocate|allocating|allocation of) (?<size>\d[\d.]* \w+)(?: failed)?|(?:\b|Array|Arrow)MemoryError(?::|$)|bad_alloc|paging file|allocate memory(?!.*tried to allocate)|still failed|Java heap|Error: bad allocation'
     unless: 'static TLS|cuda_malloc|rmm'
     summary: ["the host had no memory left for {size} more", "the host had no memory left"]
@@ -63,7 +75,10 @@ rules:
 
   - id: host.storage
     cause: host.io
-    anchors: ["Input/output error", "Stale file handle", "Stale NFS file handle", "Transport endpoint is not connected", "after transport endpoint shutdown", "Remote I/O error", "Structure needs cleaning", "Read-only file system", "No locks available", "Communication error on send", "disk I/O error"]
+    anchors: ["Input/output error", "Stale file handle", "Stale NFS file handle",
+              "Transport endpoint is not connected", "after transport endpoint shutdown",
+              "Remote I/O error", "Structure needs cleaning", "Read-only file system",
+              "No locks available", "Communication error on send", "disk I/O error"]
     pattern: '(?<why>Input/output error|Stale \w+ ?\w* handle|(?:Remote|disk) I/O error|Communication error on send|Structure needs cleaning|Read-only file system|No locks available|[Tt]ransport endpoint [\w ]+\w)(?:: ''(?<path>[^'']+)'')?'
     unless: 'NCCL|gloo|c10d|getpeername'
     summary: ["the file system failed on {path}: {why}", "the file system failed: {why}"]
@@ -72,7 +87,8 @@ rules:
   - id: host.object-store
     cause: host.io
     strength: generic
-    anchors: ["retry attempts failed", "curlCode: ", "Error executing an HTTP request", "(SlowDown)", "(InternalError) when calling", "(ServiceUnavailable) when calling"]
+    anchors: ["retry attempts failed", "curlCode: ", "Error executing an HTTP request",
+              "(SlowDown)", "(InternalError) when calling", "(ServiceUnavailable) when calling"]
     pattern: 'Error(?::| \()'
     summary: "the object store failed a read or a write"
     advice: "This is usually passing. If it recurs, raise the client's retries, or copy the data to a local disk first."
@@ -110,6 +126,7 @@ rules:
     candidates: [host.shm, host.io, app.crash]
     anchors: "Bus error"
     pattern: 'Bus error'
+    unless: '/dev/shm'
     summary: "a process died of SIGBUS"
     advice: "It touched a mapped file that has nothing behind it: check `df -h /dev/shm`, and whether a mapped data set or library was changed or lost."
     example: "Bus error (core dumped)"
@@ -128,8 +145,16 @@ rules:
     cause: app.crash
     strength: generic
     event: crash
-    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received", "Floating point exception", "Segfault encountered", "Windows fatal exception", "double free or corruption", "free(): invalid", "corrupted double-linked list", "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ", "stack smashing detected", "free(): double free", "Speicherzugriffsfehler", "Erreur de segmentation", "段错误", "by signal 11", "SIGSEGV: segmentation", "SIGSEGV(11)", "Signals.SIGSEGV", "(0xC0000", "exit code -10737", "exit code 32212", "exit status 32212", "exit code 139", "exit code: 139", "exitcode: 32212"]
-    pattern: '(?<what>Segmentation fault|Floating point exception|SIGSEGV|Segfault|double free|Speicherzugriffsfehler|Erreur de segmentation|段错误|signal 11|0xC0000\w{3}|exit ?(?:code|status):? (?:-10737\d+|32212\d+|139\b)|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
+    anchors: ["Segmentation fault", "Fatal Python error", "SIGSEGV received",
+              "Floating point exception", "Segfault encountered", "Windows fatal exception",
+              "double free or corruption", "free(): invalid", "corrupted double-linked list",
+              "corrupted size vs. prev_size", "munmap_chunk(): invalid", "malloc(): ",
+              "stack smashing detected", "free(): double free", "Speicherzugriffsfehler",
+              "Erreur de segmentation", "段错误", "by signal 11", "SIGSEGV: segmentation",
+              "SIGSEGV(11)", "Signals.SIGSEGV", "(0xC0000", "exit code -10737", "exit code 32212",
+              "exit status 32212", "exit code 139", "exit code: 139", "exitcode: 32212",
+              "*** SIGSEGV"]
+    pattern: '(?<what>[Ss]egmentation fault|Floating point exception|SIGSEGV|Segfault|double free|Speicherzugriffsfehler|Erreur de segmentation|段错误|signal 11|0xC0000\w{3}|exit ?(?:code|status):? (?:-10737\d+|32212\d+|139\b)|stack smashing|access violation)|Fatal Python error: (?<what>(?!Aborted).+)|(?:free|malloc|munmap_chunk)\(\): |corrupted '
     summary: ["a process crashed: {what}", "a process corrupted its heap, and crashed"]
     advice: "PYTHONFAULTHANDLER=1 prints the Python line, and `gdb -ex run --args python ...` the library. Suspect an extension built for another version first."
     example:
@@ -141,7 +166,9 @@ rules:
     cause: app.crash
     strength: generic
     event: crash
-    anchors: ["terminate called", "SIGABRT received", "(core dumped)", "Aborted", "Check failure stack trace", "LLVM ERROR: ", "Speicherabzug geschrieben", "核心已转储", "by signal 6"]
+    anchors: ["terminate called", "SIGABRT received", "(core dumped)", "Aborted",
+              "Check failure stack trace", "LLVM ERROR: ", "Speicherabzug geschrieben", "核心已转储",
+              "by signal 6"]
     pattern: 'terminate called|(?:error|Signal): Aborted|^Aborted\s*$|\d Aborted  |SIGABRT|core dumped|Check failure|LLVM ERROR|Speicherabzug|核心已转储|by signal 6\b'
     summary: "a process aborted"
     example:
@@ -154,8 +181,12 @@ rules:
     uncertain: true
     event: crash
     candidates: [host.oom, app.crash]
-    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137", "status 137", "Getötet", "已杀死", "Processus arrêté", "WTERMSIG 9", "Exit_status=137", "Exit_status=265", "signal termination: Killed", "Linux Signal 9 ", "TERM_EXTERNAL_SIGNAL", "signal: killed"]
-    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté|WTERMSIG 9\b|Exit_status=|termination: Killed|Linux Signal 9 |TERM_EXTERNAL'
+    anchors: ["Killed", "Signals.SIGKILL", "by signal 9", "code 137", "code: 137", "code:    137",
+              "status 137", "Getötet", "已杀死", "Processus arrêté", "WTERMSIG 9", "Exit_status=137",
+              "Exit_status=265", "signal termination: Killed", "Linux Signal 9 ",
+              "TERM_EXTERNAL_SIGNAL", "signal: killed", "kernel appears to have died",
+              "Kernel crashed while executing"]
+    pattern: '^\s*Killed\s*$|(?:line \d+: +|^\[\d+\][+-]? +)\d* *[Kk]illed\b|[\]s]Killed$|Signals\.SIGKILL: 9>|by signal 9\b|(?i:exit(?:ed with)? (?:code|status)):? +137\b|signal: killed|Getötet|已杀死|Processus arrêté|WTERMSIG 9\b|Exit_status=|termination: Killed|Linux Signal 9 |TERM_EXTERNAL|^zsh: killed|\d killed  |have died|Kernel crashed'
     unless: 'forcefully exit'
     summary: "a process was killed (SIGKILL), most often by the OOM killer"
     advice: "`dmesg -T | grep -i 'killed process'` on that host decides. If it is there, ask for more host memory or use less."

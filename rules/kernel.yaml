@@ -47,7 +47,12 @@ rules:
     strength: decisive
     sticky: true
     event: kernel
-    anchors: ["fallen off the bus", "Timeout waiting for RPC from GSP", "GPU crash dump has been created", "NV_ERR_GPU_IS_LOST", "GPU lost from the bus", "NV_ERR_RESET_REQUIRED", "GPU is probably locked", "uvm encountered global fatal error", "Error while waiting for GPU progress", "GPU reset begin", "device lost from bus", "reason :GPU Hang"]
+    anchors: ["fallen off the bus", "Timeout waiting for RPC from GSP",
+              "GPU crash dump has been created", "NV_ERR_GPU_IS_LOST", "GPU lost from the bus",
+              "NV_ERR_RESET_REQUIRED", "GPU is probably locked",
+              "uvm encountered global fatal error", "Error while waiting for GPU progress",
+              "GPU reset begin", "device lost from bus", "reason :GPU Hang", "*ERROR* ring gfx",
+              "*ERROR* ring sdma", "*ERROR* ring comp"]
     summary: "the driver lost contact with a GPU"
     example: "NVRM: GPU 0000:91:00.0: GPU has fallen off the bus."
 
@@ -56,7 +61,8 @@ rules:
     strength: decisive
     sticky: true
     event: kernel
-    anchors: ["AER: can't recover", "device inaccessible", "config space inaccessible", "(rev ff)", "frozen state error detected"]
+    anchors: ["AER: can't recover", "device inaccessible", "config space inaccessible", "(rev ff)",
+              "frozen state error detected"]
     pattern: '(?i)nvidia|amdgpu'
     summary: "a GPU no longer answers on the PCIe bus"
     example:
@@ -66,7 +72,9 @@ rules:
   - id: kernel.firmware-timeout
     cause: gpu.lost
     event: kernel
-    anchors: ["command timed out", "GSP failed to", "Cannot initialize GSP firmware", "GSP Timeout", "GSP-FMC reported an error", "unexpected WPR2 already up", "GFW boot"]
+    anchors: ["command timed out", "GSP failed to", "Cannot initialize GSP firmware", "GSP Timeout",
+              "GSP-FMC reported an error", "unexpected WPR2 already up", "GFW boot",
+              "Heartbeat timed out", "Memory Subsystem Error detected"]
     pattern: 'NVRM.*(?i:timed out|timeout|fail|cannot|error|unexpected)'
     summary: "a GPU's firmware did not answer or did not start"
     example: "NVRM: RmInitAdapter: Cannot initialize GSP firmware RM"
@@ -74,7 +82,9 @@ rules:
   - id: kernel.unsupported-gpu
     cause: compat.driver
     event: kernel
-    anchors: ["is not supported by the", "requires use of the NVIDIA open kernel modules", "supported through the NVIDIA", "nvidia: disagrees about version", "nvidia: version magic"]
+    anchors: ["is not supported by the", "requires use of the NVIDIA open kernel modules",
+              "supported through the NVIDIA", "nvidia: disagrees about version",
+              "nvidia: version magic"]
     pattern: 'NVRM|nvidia: '
     summary: "the installed driver does not support this GPU or this kernel"
     advice: "Install a driver release, open or proprietary, that lists this GPU, built for the running kernel."
@@ -93,7 +103,9 @@ rules:
 
   - id: kernel.api-mismatch
     cause: compat.driver
-    anchors: ["NVRM: API mismatch", "Driver/library version mismatch", "LibRmVersionMismatch", "LIB_RM_VERSION_MISMATCH", "RM has detected an NVML/RM version mismatch", "does not match DSO version"]
+    anchors: ["NVRM: API mismatch", "Driver/library version mismatch", "LibRmVersionMismatch",
+              "LIB_RM_VERSION_MISMATCH", "RM has detected an NVML/RM version mismatch",
+              "does not match DSO version"]
     pattern: '(?:client has the version (?<client>[\d.]*\d)|DSO version (?<client>[\d.]*\d)|[Mm]ismatch|MISMATCH)(?:.*client has the version (?<client>[\d.]*\d))?'
     summary:
       - "the driver's user library ({client}) and its kernel module differ in version"
@@ -108,7 +120,13 @@ rules:
   - id: kernel.gpu-power
     cause: gpu.thermal
     strength: decisive
-    anchors: ["does not have the necessary power cables", "insufficient external power", "has overheated", "over temperature range", "critical temperature reached", "thermal shutdown", "GPU overtemp", "temperature exceeds shutdown", "GPU over temperature", "due to GPU SW CTF", "shut down due to overheating", "reached the shutdown temperature", "power cables are not connected", "NVMLError_InsufficientPower"]
+    anchors: ["does not have the necessary power cables", "insufficient external power",
+              "has overheated", "over temperature range", "critical temperature reached",
+              "thermal shutdown", "GPU overtemp", "temperature exceeds shutdown",
+              "GPU over temperature", "due to GPU SW CTF", "shut down due to overheating",
+              "reached the shutdown temperature", "power cables are not connected",
+              "NVMLError_InsufficientPower", "Temperature limit on GPU", "GPU is overheating",
+              "GPU overheat"]
     summary: "a GPU or its host overheated, or lacks power"
     example: "NVRM: GPU 0000:41:00.0: GPU does not have the necessary power cables connected."
 
@@ -116,7 +134,9 @@ rules:
     cause: host.oom
     strength: decisive
     event: kernel
-    anchors: ["ut of memory: Kill", "invoked oom-killer", "oom-kill:constraint", "oom_reaper: reaped", "killed by the OOM killer", "due to memory pressure for", "result 'oom-kill'", "was OOM killed", "was OOM-killed", "killed by OOM"]
+    anchors: ["ut of memory: Kill", "invoked oom-killer", "oom-kill:constraint",
+              "oom_reaper: reaped", "killed by the OOM killer", "due to memory pressure for",
+              "result 'oom-kill'", "was OOM killed", "was OOM-killed", "killed by OOM"]
     pattern: 'Kill(?:ed)? process (?<pid>\d+) \((?<name>[^)]+)\)(?:.*anon-rss:(?<rss>\d+kB))?|oom.kill|oom_reaper|OOM killer|Killed \S+ due to'
     summary:
       - "the kernel's OOM killer ended {name} (pid {pid}), which held {rss} of host memory"
@@ -144,8 +164,8 @@ rules:
   - id: kernel.iommu-fault
     cause: net.p2p
     event: kernel
-    anchors: ["IO_PAGE_FAULT", "DMAR: [DMA "]
-    pattern: 'nvidia .*IO_PAGE_FAULT|AMD-Vi: Event logged \[IO_PAGE_FAULT|DMAR: \[DMA \w+.*fault addr'
+    anchors: ["IO_PAGE_FAULT", "DMAR: [DMA ", "DMAR:[DMA "]
+    pattern: 'nvidia .*IO_PAGE_FAULT|AMD-Vi: Event logged \[IO_PAGE_FAULT|DMAR: ?\[DMA \w+.*fault addr'
     unless: '\[(?:0x)?00:'
     summary: "the IOMMU refused a device's direct memory access"
     example: "nvidia 0000:41:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000f address=0x3f139068 flags=0x0020]"
@@ -153,16 +173,22 @@ rules:
   - id: kernel.storage
     cause: host.io
     event: kernel
-    anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev", "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only", "This client was evicted by", "was lost; in progress operations", "Corruption detected. Unmount", "critical medium error"]
+    anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev",
+              "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only",
+              "This client was evicted by", "was lost; in progress operations",
+              "Corruption detected. Unmount", "critical medium error"]
     pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)|Lustre.*was lost|Corruption detected|critical medium'
     unless: 'dev (?:fd|sr|loop)\d'
-    summary: ["the file server {server} stopped serving this host", "the kernel reported a storage error"]
+    summary:
+      - "the file server {server} stopped serving this host"
+      - "the kernel reported a storage error"
     example: "nfs: server filer2 not responding, still trying"
 
   - id: kernel.rdma-adapter
     cause: net.ib
     event: kernel
-    anchors: ["health compromised", "Fatal error ", "Will cause a leak of a command resource", "Cable error", "transmit timeout"]
+    anchors: ["health compromised", "Fatal error ", "Will cause a leak of a command resource",
+              "Cable error", "transmit timeout"]
     pattern: 'mlx\d_(?:core|ib)|\bib\w*: transmit'
     summary: "an RDMA adapter or its cable failed"
     example: "mlx5_core 0000:5e:00.0: poll_health:835:(pid 0): device's health compromised - reached miss count"
@@ -190,7 +216,9 @@ rules:
     cause: gpu.lost
     strength: decisive
     sticky: true
-    anchors: ["GPU is lost", "NVMLError_GpuIsLost", "NVML_ERROR_GPU_IS_LOST", "Unable to determine the device handle", "GPU requires reset", "NVMLError_ResetRequired", "Reboot the system to recover this GPU"]
+    anchors: ["GPU is lost", "NVMLError_GpuIsLost", "NVML_ERROR_GPU_IS_LOST",
+              "Unable to determine the device handle", "GPU requires reset",
+              "NVMLError_ResetRequired", "Reboot the system to recover this GPU"]
     pattern: 'handle for (?i:GPU) ?(?:\d+: )?(?<pci>[0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]*\d)|handle for|(?i:is.?lost|reset)|Reboot'
     summary: ["the GPU at {pci} no longer answers", "a GPU is lost or needs a reset"]
     example:
@@ -223,9 +251,17 @@ rules:
     summary: "a GPU counts {errors} uncorrectable {memory} errors since its driver was loaded"
     example: "        Volatile\n            DRAM Uncorrectable            : 2"
 
+  - id: smi.volatile-double-bit
+    cause: gpu.ecc
+    anchors: ["Device Memory  ", "Register File  ", "L2 Cache  "]
+    pattern: '^\s*(?<memory>\w+ \w+)\s+: (?<errors>[1-9]\d*)\s*$'
+    within: '(?s)Volatile(?:(?!Aggregate).)*Double Bit(?!.*Aggregate)'
+    summary: "a GPU counts {errors} double-bit errors ({memory}) since its driver was loaded"
+    example: "  Volatile\n    Double Bit\n      Device Memory       : 4"
+
   - id: smi.repair-pending
     cause: gpu.ecc
-    anchors: ["  : Yes"]
+    anchors: " : Yes"
     pattern: '\bPending(?: Page Blacklist)?\s*: Yes'
     within: '(?:Uncorrectable Error|Double Bit ECC)\s*: [1-9]'
     summary: "a GPU had uncorrectable memory errors, and their repair waits for a reset"
@@ -247,24 +283,47 @@ rules:
     summary: "a GPU is protecting itself ({what})"
     example: "            HW Thermal Slowdown           : Active"
 
+  - id: smi.soft-slowdown
+    cause: gpu.thermal
+    role: warning
+    precondition: true
+    anchors: "SW Thermal Slowdown"
+    pattern: 'Slowdown\s*: Active'
+    summary: "the driver is slowing a GPU that has reached its operating temperature"
+    example: "        SW Thermal Slowdown               : Active"
+
   - id: dcgm.ecc
     cause: gpu.ecc
     strength: decisive
-    anchors: ["volatile double-bit ECC error", "uncorrectable memory errors", "row remapping failed", "uncorrectable remapped rows", "had an uncontained error", "double bit ECC error", "double-bit ECC error", "DCGM_FR_VOLATILE_DBE", "DCGM_FR_ROW_REMAP_FAILURE", "DCGM_FR_UNCONTAINED_ERROR", "DCGM_FR_PENDING_ROW_REMAP", "DCGM_FR_PENDING_PAGE", "pending row remapping", "pending retired page", "row remapping is pending", "uncorrectable hardware errors detected", "uncorrectable double bit error", "row remapping failure"]
+    anchors: ["volatile double-bit ECC error", "uncorrectable memory errors",
+              "row remapping failed", "uncorrectable remapped rows", "had an uncontained error",
+              "double bit ECC error", "double-bit ECC error", "DCGM_FR_VOLATILE_DBE",
+              "DCGM_FR_ROW_REMAP_FAILURE", "DCGM_FR_UNCONTAINED_ERROR", "DCGM_FR_PENDING_ROW_REMAP",
+              "DCGM_FR_PENDING_PAGE", "pending row remapping", "pending retired page",
+              "row remapping is pending", "uncorrectable hardware errors detected",
+              "uncorrectable double bit error", "row remapping failure"]
     unless: '(?i)\b(?:0|no) (?:volatile|double|uncorr|pending|row)|(?:errors?|failures?|pages?|remapping|rows)\W*(?:0|no|false|pass|N/A)\b'
     summary: "a GPU had uncorrectable memory errors"
     example: "Detected 1 volatile double-bit ECC error(s) in GPU 3."
 
   - id: dcgm.thermal
     cause: gpu.thermal
-    anchors: ["due to thermal violation", "due to power violation", "Thermal violations totaling", "exceeded user-specified maximum allowed temperature", "DCGM_FR_CLOCK_THROTTLE_THERMAL", "DCGM_FR_CLOCKS_EVENT_THERMAL", "DCGM_FR_TEMP_VIOLATION", "DCGM_FR_THERMAL_VIOLATIONS", "because the GPU or its memory has reached unsafe"]
+    anchors: ["due to thermal violation", "due to power violation", "Thermal violations totaling",
+              "exceeded user-specified maximum allowed temperature",
+              "DCGM_FR_CLOCK_THROTTLE_THERMAL", "DCGM_FR_CLOCKS_EVENT_THERMAL",
+              "DCGM_FR_TEMP_VIOLATION", "DCGM_FR_THERMAL_VIOLATIONS",
+              "because the GPU or its memory has reached unsafe"]
     summary: "a GPU was throttled for heat or power"
     example: "Detected clock throttling due to thermal violation in GPU 2."
 
   - id: fabric.fatal
     cause: gpu.nvlink
     strength: decisive
-    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch", "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train", "Link training failed", "DCGM_FR_NVLINK", "NVLink errors on GPU", "NVLink is down", "went down", "Failed to update Rx Detect Link mask"]
+    anchors: ["detected NVSwitch fatal error", "fatal error occurred on NVSwitch",
+              "NVLink fatal error", "fatal NVLink error", "is currently down", "failed to train",
+              "Link training failed", "DCGM_FR_NVLINK", "NVLink errors on GPU", "NVLink is down",
+              "went down", "Failed to update Rx Detect Link mask", "postRxDetLinkMask failed",
+              "NVLink: fatal error"]
     pattern: '(?i)nvswitch|nvlink'
     unless: '(?i)non.?fatal'
     summary: "an NVLink or NVSwitch has failed"
@@ -293,7 +352,8 @@ rules:
   - id: fabric.not-running
     cause: gpu.not-visible
     strength: generic
-    anchors: ["fabric manager service", "fabricmanager.service", "Failed to start NVIDIA fabric", "NV_WARN_NOTHING_TO_DO"]
+    anchors: ["fabric manager service", "fabricmanager.service", "Failed to start NVIDIA fabric",
+              "NV_WARN_NOTHING_TO_DO"]
     pattern: '(?i)fail'
     summary: "the fabric manager did not start, so CUDA cannot use this host's GPUs"
     advice: "`journalctl -u nvidia-fabricmanager` says why. Its version must be exactly the driver's."
@@ -301,14 +361,22 @@ rules:
 
   - id: nvml.container-lost-access
     cause: gpu.not-visible
-    anchors: ["Failed to initialize NVML: Unknown Error", "Failed to initialize NVML: GPU access blocked", "Failed to initialize NVML: Insufficient Perm"]
+    anchors: ["Failed to initialize NVML: Unknown Error",
+              "Failed to initialize NVML: GPU access blocked",
+              "Failed to initialize NVML: Insufficient Perm"]
     summary: "the process is not allowed to reach the GPUs"
     advice: "If nvidia-smi works on the host, the container lost its device permissions, as happens on `systemctl daemon-reload`: recreate it."
     example: "Failed to initialize NVML: Unknown Error"
 
   - id: nvml.no-driver
     cause: gpu.not-visible
-    anchors: ["communicate with the NVIDIA driver", "No devices were found", "Driver Not Loaded", "NVMLError_DriverNotLoaded", "NVML Shared Library Not Found", "NVIDIA Driver was not detected", "Module nvidia not found", "could not insert 'nvidia'", "could not insert 'nvidia_uvm", "couldn't find libnvidia-ml.so", "was unable to find libcuda.so DSO", "CUDA driver library cannot be found", "Failed to initialize NVML: No", "could not open the device file /dev/nvidia", "No NVIDIA GPU found"]
+    anchors: ["communicate with the NVIDIA driver", "No devices were found", "Driver Not Loaded",
+              "NVMLError_DriverNotLoaded", "NVML Shared Library Not Found",
+              "NVIDIA Driver was not detected", "Module nvidia not found",
+              "could not insert 'nvidia'", "could not insert 'nvidia_uvm",
+              "couldn't find libnvidia-ml.so", "was unable to find libcuda.so DSO",
+              "CUDA driver library cannot be found", "Failed to initialize NVML: No",
+              "could not open the device file /dev/nvidia", "No NVIDIA GPU found"]
     summary: "no NVIDIA driver or GPU can be reached"
     advice:
       - "On the host, `lsmod | grep nvidia` shows whether the module is loaded; a kernel upgrade or Secure Boot can leave it out."
@@ -319,12 +387,18 @@ rules:
     cause: compat.driver
     anchors: ["unsatisfied condition: cuda", "built for NVIDIA Driver Release"]
     pattern: 'condition: cuda>=(?<needs>[\d.]*\d)|ERROR: This container was built'
-    summary: ["the image needs a driver for CUDA {needs} or later", "the image needs a newer driver than the host has"]
+    summary:
+      - "the image needs a driver for CUDA {needs} or later"
+      - "the image needs a newer driver than the host has"
     example: "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4, please update your driver"
 
   - id: container.no-runtime
     cause: gpu.not-visible
-    anchors: ["could not select device driver", "nvidia-container-cli: initialization error", "nvidia-container-cli: device error", "invalid runtime name: nvidia", "unresolvable CDI devices", "nvidia-container-cli: mount error", "nvidia-container-cli: detection error", "error gathering device information while adding custom device \"/dev/nvidia"]
+    anchors: ["could not select device driver", "nvidia-container-cli: initialization error",
+              "nvidia-container-cli: device error", "invalid runtime name: nvidia",
+              "unresolvable CDI devices", "nvidia-container-cli: mount error",
+              "nvidia-container-cli: detection error",
+              "error gathering device information while adding custom device \"/dev/nvidia"]
     summary: "the container runtime cannot hand GPUs to the container"
     advice: "Check that nvidia-smi works on the host, install the NVIDIA Container Toolkit, and run `nvidia-ctk runtime configure`."
     example: 'docker: Error response from daemon: could not select device driver "" with capabilities: [[gpu]].'

@@ -18,8 +18,11 @@ rules:
 
   - id: library.missing
     cause: compat.library
-    anchors: ["cannot open shared object file", "not found in the system path", "Could not load library", "Unable to load any of", "Could not locate ", "failed to open libnvrtc", "is not found or cannot be loaded", "Error loading \"", "Failed to load shared library", "DLL load failed", "Could not find module"]
-    pattern: '(?<library>(?:lib)?(?:nccl|cu(?:d|b|f|r|s|p|t)|nv|npp|torch|c10|mpi|transformer_engine)[\w.*\[\]+-]*\.(?:so|dll)[\d.]*?)(?![\d]|\.\d)'
+    anchors: ["cannot open shared", "not found in the system path", "Could not load library",
+              "Unable to load any of", "Could not locate ", "failed to open libnvrtc",
+              "is not found or cannot be loaded", "Error loading \"",
+              "Failed to load shared library", "DLL load failed", "Could not find module"]
+    pattern: '(?<library>(?:lib)?(?:nccl|cu(?:d|b|f|r|s|p|t)|nv|npp|zlibwapi|torch|c10|mpi|transformer_engine)[\w.*\[\]+-]*\.(?:so|dll)[\d.]*?)(?![\d]|\.\d)'
     summary: "the library {library} cannot be found"
     advice:
       - "Install the package that has {library} at exactly that version, or add its folder to LD_LIBRARY_PATH."
@@ -30,7 +33,8 @@ rules:
 
   - id: library.symbol
     cause: compat.library
-    anchors: ["undefined symbol", "not defined in file", "Cannot load symbol", "' not found (required by", "Could not load symbol"]
+    anchors: ["undefined symbol", "not defined in file", "Cannot load symbol",
+              "' not found (required by", "Could not load symbol"]
     pattern: 'undefined symbol: (?<symbol>\w+)|symbol (?<symbol>\w+),? version|load symbol (?<symbol>\w+)|version `(?<symbol>[^'']+)'' not found'
     unless: '(?i:\bwarn)|INFO|cadam32bit'
     summary: "the library that was loaded lacks {symbol}: it is not the version that its user was built for"
@@ -41,15 +45,26 @@ rules:
 
   - id: library.cudnn-version
     cause: compat.library
-    anchors: ["Loaded runtime CuDNN library", "cuDNN version incompatibility", "cuDNN version mismatch", "SUBLIBRARY_VERSION_MISMATCH", "SUBLIBRARY_LOADING_FAILED", "CUDNN_STATUS_VERSION_MISMATCH"]
+    anchors: ["Loaded runtime CuDNN library", "cuDNN version incompatibility",
+              "cuDNN version mismatch", "SUBLIBRARY_VERSION_MISMATCH", "SUBLIBRARY_LOADING_FAILED",
+              "CUDNN_STATUS_VERSION_MISMATCH"]
     pattern: 'library: (?<found>[\d.]*\d).*compiled with:? (?<built>[\d.]*\d)|against (?<built>\([^)]+\)).*runtime version (?<found>\([^)]+\))|$'
-    summary: ["cuDNN {found} was loaded, but the framework was built for {built}", "the cuDNN that was loaded is not the one that the framework was built for"]
+    summary:
+      - "cuDNN {found} was loaded, but the framework was built for {built}"
+      - "the cuDNN that was loaded is not the one that the framework was built for"
     advice: "Take other copies of cuDNN off LD_LIBRARY_PATH, or install the version that the framework was built for."
     example: "Loaded runtime CuDNN library: 8.1.0 but source was compiled with: 8.6.0."
 
   - id: library.toolkit-version
     cause: compat.library
-    anchors: ["mismatches the version that was used to compile", "does not match the version torch was compiled with", "compiled with different CUDA", "does not match the version used to compile", "Outdated CUDA installation found", "which is newer. The copy of", "must be at least as new as the version against which", "CUDAMismatchException", "is incompatible with jaxlib", "torchvision::nms does not exist", "Couldn't load custom C++ ops", "CUDA version mismatch", "cuBLAS version mismatch", "is older than the version against which"]
+    anchors: ["mismatches the version that was used to compile",
+              "does not match the version torch was compiled with", "compiled with different CUDA",
+              "does not match the version used to compile", "Outdated CUDA installation found",
+              "which is newer. The copy of", "must be at least as new as the version against which",
+              "CUDAMismatchException", "is incompatible with jaxlib",
+              "torchvision::nms does not exist", "Couldn't load custom C++ ops",
+              "CUDA version mismatch", "cuBLAS version mismatch",
+              "is older than the version against which"]
     unless: 'but since the APIs are compatible|minor version mismatch'
     summary: "two parts of the installation were built for different versions of CUDA or the framework"
     advice: "Install them together for one CUDA version. To compile extensions, CUDA_HOME must hold the toolkit that torch.version.cuda names."
@@ -57,7 +72,18 @@ rules:
 
   - id: library.toolkit-missing
     cause: compat.library
-    anchors: ["libdevice not found", "CUDA_HOME environment variable is not set", "CUDA_HOME does not exist", "No PTX compilation provider", "CUDA Setup failed despite", "Unable to load cuDNN", "Unable to load cuBLAS", "Unable to load cuSOLVER", "Unable to load cuSPARSE", "Unable to load cuFFT", "Unable to load cuPTI", "Unable to load CUDA", "Unable to load NCCL", "Failed to load NCCL library", "libdevice is required by this HLO", "Failed to import NCCL library", "No such file or directory: 'nvcc'", "/bin/nvcc: not found", "nvcc: command not found", "cudnn.h: No such file", "nccl.h: No such file", "cuda_runtime.h: No such file", "cuda.h: No such file", "cannot find -lcu", "cannot find -lnccl", "cuDNN is not found", "Cannot load cudnn shared library", "Failed to launch ptxas", "ptxas returned an error"]
+    anchors: ["libdevice not found", "CUDA_HOME environment variable is not set",
+              "CUDA_HOME does not exist", "No PTX compilation provider",
+              "CUDA Setup failed despite", "Unable to load cuDNN", "Unable to load cuBLAS",
+              "Unable to load cuSOLVER", "Unable to load cuSPARSE", "Unable to load cuFFT",
+              "Unable to load cuPTI", "Unable to load CUDA", "Unable to load NCCL",
+              "Failed to load NCCL library", "libdevice is required by this HLO",
+              "Failed to import NCCL library", "No such file or directory: 'nvcc'",
+              "/bin/nvcc: not found", "nvcc: command not found", "cudnn.h: No such file",
+              "nccl.h: No such file", "cuda_runtime.h: No such file", "cuda.h: No such file",
+              "cannot find -lcu", "cannot find -lnccl", "cuDNN is not found",
+              "Cannot load cudnn shared library", "Failed to launch ptxas",
+              "ptxas returned an error"]
     unless: '^\W*(?i:warning)\b|\[WARNING\]|Relying on driver'
     summary: "a part of the CUDA toolkit cannot be found"
     advice: "Install the toolkit, and point CUDA_HOME at it; for TensorFlow and JAX, XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
@@ -65,7 +91,8 @@ rules:
 
   - id: library.built-without
     cause: compat.library
-    anchors: ["Torch not compiled with CUDA enabled", "doesn't have NCCL built in", "has not been built", "not compiled with NCCL", "Not compiled with GPU support"]
+    anchors: ["Torch not compiled with CUDA enabled", "doesn't have NCCL built in",
+              "has not been built", "not compiled with NCCL", "Not compiled with GPU support"]
     pattern: 'compiled with|NCCL built|Horovod|horovod'
     candidates: [compat.library, gpu.not-visible]
     summary: "this build of the framework has no CUDA or NCCL support"
@@ -80,11 +107,41 @@ rules:
     advice: "`pip install 'tensorflow[and-cuda]'` brings the matching libraries. TF_CPP_MAX_VLOG_LEVEL=3 names the one that is missing."
     example: "Cannot dlopen some GPU libraries. Please make sure the missing libraries mentioned above are installed properly"
 
+  # XLA says how much memory was free when cuDNN did not start, and that tells the two causes apart.
+  - id: library.cudnn-with-memory
+    cause: compat.library
+    strength: generic
+    uncertain: true
+    candidates: [compat.library, compat.driver, gpu.oom]
+    anchors: " bytes free, "
+    pattern: 'cuda_dnn.*Memory usage: (?<free>\d{10,}) bytes free'
+    summary: "cuDNN did not start, though {free} bytes of GPU memory were free"
+    example: "cuda_dnn.cc:443] Memory usage: 15993929728 bytes free, 17179344896 bytes total."
+
+  - id: library.cudnn-without-memory
+    cause: gpu.oom
+    strength: generic
+    anchors: " bytes free, "
+    pattern: 'cuda_dnn.*Memory usage: (?<free>\d{1,8}) bytes free'
+    summary: "cuDNN did not start, with only {free} bytes of GPU memory free"
+    advice: "Leave it room: XLA_PYTHON_CLIENT_MEM_FRACTION=.8 in JAX, TF_FORCE_GPU_ALLOW_GROWTH=true in TensorFlow. See with `nvidia-smi` what else holds the GPU."
+    example: "cuda_dnn.cc:443] Memory usage: 11862016 bytes free, 17179344896 bytes total."
+
+  - id: library.cudnn-suspects-driver
+    cause: compat.driver
+    strength: generic
+    uncertain: true
+    candidates: [compat.driver, compat.library, gpu.oom]
+    anchors: "Possibly insufficient driver version"
+    summary: "cuDNN did not start, perhaps because the driver is too old for it"
+    example: "cuda_dnn.cc:438] Possibly insufficient driver version: 470.57.2"
+
   - id: library.workspace
     cause: gpu.oom
     strength: generic
     candidates: [gpu.oom, cuda.assert]
-    anchors: ["_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED", "DEVICE_ALLOCATION_FAILED", "error : resource allocation failed"]
+    anchors: ["_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED", "DEVICE_ALLOCATION_FAILED",
+              "error : resource allocation failed"]
     pattern: '(?<status>CU\w+_FAILED|resource allocation failed)'
     summary: "a CUDA library found no GPU memory for its workspace ({status})"
     advice:

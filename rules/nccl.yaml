@@ -3,14 +3,18 @@ schema: 1
 rules:
   - id: nccl.duplicate-gpu
     cause: config.duplicate-gpu
-    anchors: ["Duplicate GPU detected", "Multiple Ranks are using the same GPU"]
+    anchors: ["Duplicate GPU det", "Multiple Ranks are using the same GPU"]
     pattern: 'rank (?<a>\d+) and rank (?<b>\d+) both on CUDA device (?<device>\w+)|$'
     summary: ["ranks {a} and {b} both use the GPU at bus id {device}", "two ranks use the same GPU"]
     example: "init.cc:737 NCCL WARN Duplicate GPU detected : rank 1 and rank 0 both on CUDA device 1a000"
 
   - id: nccl.no-interface
     cause: net.interface
-    anchors: ["no socket interface found", "NET/Socket : no interface found", "No usable listening interface found", "No IP interface found", "No interface found in the same subnet", "verify NCCL_OOB_NET_IFNAME", "error encountered when getting address info", "Invalid NCCL_COMM_ID", "is neither AF_INET", "Call to bind failed : Cannot assign"]
+    anchors: ["no socket interface found", "NET/Socket : no interface found",
+              "No usable listening interface found", "No IP interface found",
+              "No interface found in the same subnet", "verify NCCL_OOB_NET_IFNAME",
+              "error encountered when getting address info", "Invalid NCCL_COMM_ID",
+              "is neither AF_INET", "Call to bind failed : Cannot assign"]
     summary: "NCCL found no network interface that it may use"
     advice:
       - "NCCL_SOCKET_IFNAME must be the start of a name that `ip -br addr` shows on every node, on an interface that is up and has an address."
@@ -19,9 +23,13 @@ rules:
 
   - id: nccl.shm-full
     cause: host.shm
-    anchors: ["failed to extend /dev/shm", "Error while creating shared memory segment", "posix_fallocate failed", "failed to create shared memory file", "Could not map /dev/shm"]
+    anchors: ["failed to extend /dev/shm", "Error while creating shared memory segment",
+              "posix_fallocate failed", "failed to create shared memory file",
+              "Could not map /dev/shm"]
     pattern: '\(size (?<size>\d+)\)| to (?<size>\d+) bytes|$'
-    summary: ["NCCL could not get {size} bytes of shared memory in /dev/shm", "NCCL could not get shared memory in /dev/shm"]
+    summary:
+      - "NCCL could not get {size} bytes of shared memory in /dev/shm"
+      - "NCCL could not get shared memory in /dev/shm"
     advice:
       - "Enlarge /dev/shm: `--shm-size=8g` or `--ipc=host` for Docker, an emptyDir with `medium: Memory` for Kubernetes. The disk is not the problem."
       - "`df -h /dev/shm` shows its size, and files that earlier jobs left. NCCL_SHM_DISABLE=1 avoids it, at a cost in speed."
@@ -34,14 +42,21 @@ rules:
     strength: generic
     uncertain: true
     candidates: [host.shm, collective.peer-lost]
-    anchors: ["while attaching to shared memory segment", "unlink shared memory", "Call to shm_open failed", "Error while opening shared memory segment"]
+    anchors: ["while attaching to shared memory segment", "unlink shared memory",
+              "Call to shm_open failed", "Error while opening shared memory segment"]
     summary: "a shared-memory segment of NCCL's was not there"
     advice: "Ranks on one host must share one /dev/shm (`--ipc=host` across containers), and systemd must leave it alone (`RemoveIPC=no` in logind.conf)."
     example: "NCCL WARN Error while attaching to shared memory segment /dev/shm/nccl-Ab3xQz (size 9637888)"
 
   - id: nccl.memory-registration
     cause: net.memlock
-    anchors: ["ibv_reg_mr", "ibv_reg_dmabuf_mr", "ibv_create_cq", "ibv_create_qp", "ibv_create_srq", "ibv_alloc_pd", "mlx5dv_create_qp", "Unable to register memory", "fi_mr_reg", "Couldn't allocate MR", "memlock limit", "max locked memory limit", "Unable to register MR", "failed to register memory", "Couldn't register MR", "allocate some locked memory", "cxil_map: write error", "could not insert 'nvidia_peermem", "could not insert 'nv_peer_mem", "memory registration failed", "Failed to register MR", "gdr_pin_buffer"]
+    anchors: ["ibv_reg_mr", "ibv_reg_dmabuf_mr", "ibv_create_cq", "ibv_create_qp", "ibv_create_srq",
+              "ibv_alloc_pd", "mlx5dv_create_qp", "Unable to register memory", "fi_mr_reg",
+              "Couldn't allocate MR", "memlock limit", "max locked memory limit",
+              "Unable to register MR", "failed to register memory", "Couldn't register MR",
+              "allocate some locked memory", "cxil_map: write error",
+              "could not insert 'nvidia_peermem", "could not insert 'nv_peer_mem",
+              "memory registration failed", "Failed to register MR", "gdr_pin_buffer"]
     pattern: '(?<call>(?:ibv|fi|mlx5dv)_\w+).*(?:failed|error)|Unable to register|allocate MR|(?:memlock|locked memory) limit.*(?:low|current)|(?i:register (?:MR|memory)|registration failed)|some locked|cxil_map|could not insert|gdr_pin.*failed'
     unless: 'NCCL INFO'
     summary: ["the RDMA adapter was refused memory ({call})", "the RDMA adapter was refused memory"]
@@ -87,7 +102,10 @@ rules:
 
   - id: nccl.rdma-error
     cause: net.ib
-    anchors: ["Got completion with error", "Got completion from peer", "Got CQE with error", "async fatal event", "communicator encountered a fatal error", "ibv_post_send() failed", "ibv_post_recv() failed", "got completion with error", "NET/IB: Fatal error"]
+    anchors: ["Got completion with error", "Got completion from peer", "Got CQE with error",
+              "async fatal event", "communicator encountered a fatal error",
+              "ibv_post_send() failed", "ibv_post_recv() failed", "got completion with error",
+              "NET/IB: Fatal error"]
     summary: "the RDMA transport reported an error"
     example: "NET/IB : mlx5_0:1 async fatal event on QP (0x7f10): local access violation work queue error"
 
@@ -106,7 +124,10 @@ rules:
 
   - id: nccl.rdma-setup
     cause: net.ib
-    anchors: ["ibv_modify_qp failed", "Attempted to connect incompatible devices", "ibv_query_gid failed", "failed in ncclIbRoceGetVersionNum", "ibv_create_ah", "is incompatible with"]
+    anchors: ["ibv_modify_qp failed", "Attempted to connect incompatible devices",
+              "ibv_query_gid failed", "failed in ncclIbRoceGetVersionNum", "ibv_create_ah",
+              "is incompatible with", "ibv_query_port failed", "ibv_query_device failed",
+              "ibv_poll_cq() returned"]
     pattern: 'ibv_\w+.*failed|incompatible devices|ncclIbRoce|NET/IB'
     summary: "an RDMA connection could not be set up"
     advice:
@@ -117,8 +138,13 @@ rules:
   - id: nccl.efa-error
     cause: net.ib
     strength: generic
-    anchors: ["completed with error", "Unresponsive receiver", "Transport retry count exceeded", "RNR retry count exceeded", "RETRY EXCEEDED ERROR", "transport retry counter exceeded", "NCCL WARN NET/OFI", "Remote QP error", "IBV_WC_RETRY_EXC_ERR", "Work Request Flushed Error", "ibv_poll_cq", "Endpoint timeout"]
-    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Couldn.t (?:open|enable|allocate|bind)|Creating .*failed|[Ff]ailed to (?:post|send|connect|create))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout'
+    anchors: ["completed with error", "Unresponsive receiver", "Transport retry count exceeded",
+              "RNR retry count exceeded", "RETRY EXCEEDED ERROR",
+              "transport retry counter exceeded", "NCCL WARN NET/OFI", "Remote QP error",
+              "IBV_WC_RETRY_EXC_ERR", "Work Request Flushed Error", "ibv_poll_cq",
+              "Endpoint timeout"]
+    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Creating .*failed|[Ff]ailed to (?:post|send|connect))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout'
+    unless: '(?i)falling back'
     summary: "an EFA or RDMA request failed"
     advice: "Check that the peer was still alive. With EFA, the security group must allow all traffic to and from itself."
     example: "NCCL WARN NET/OFI Request 0x7f10 completed with error. RC: 103. Error: 4126 (Unresponsive receiver)"
@@ -146,8 +172,9 @@ rules:
     cause: net.unreachable
     role: symptom
     candidates: [net.interface, net.unreachable, collective.peer-lost]
-    anchors: ["Connect to ", "Call to connect failed", "socketPollConnect", "exceeded error retry count", "socketStartConnect"]
-    pattern: '[Cc]onnect to (?<peer>[^<\s]+)<\d+> (?:failed|returned)|WARN (?:Net : )?Connect to |Call to connect failed|socket(?:Poll|Start)Connect|exceeded error retry'
+    anchors: ["Connect to ", "Call to connect failed", "Call to connect timeout",
+              "socketPollConnect", "exceeded error retry count", "socketStartConnect"]
+    pattern: '[Cc]onnect to (?<peer>[^<\s]+)<\d+> (?:failed|returned)|WARN (?:Net : )?Connect to |Call to connect (?:failed|timeout)|socket(?:Poll|Start)Connect|exceeded error retry'
     summary: ["NCCL could not connect to {peer}", "NCCL could not connect to a peer"]
     advice:
       - "If the process at {peer} had already died, its log has the cause."
@@ -156,9 +183,13 @@ rules:
 
   - id: nccl.size-mismatch
     cause: collective.mismatch
-    anchors: ["essage truncated : rec", "collective mismatch error", "Mismatched collective detected", "ranks have launched up to operation", "caused by a collective mismatch"]
+    anchors: ["essage truncated : rec", "collective mismatch error",
+              "Mismatched collective detected", "ranks have launched up to operation",
+              "caused by a collective mismatch"]
     pattern: 'receiv\w+ (?<got>\d+) bytes instead of (?<wanted>\d+)|[Mm]ismatch|launched up to'
-    summary: ["a rank received {got} bytes where it expected {wanted}", "the ranks disagree on a collective's size or order"]
+    summary:
+      - "a rank received {got} bytes where it expected {wanted}"
+      - "the ranks disagree on a collective's size or order"
     advice:
       - "Look for a branch or a tensor shape that differs between ranks: TORCH_DISTRIBUTED_DEBUG=DETAIL checks each collective."
       - "At start-up it means that the nodes differ in NCCL's version or settings."
@@ -166,7 +197,8 @@ rules:
 
   - id: nccl.version-mismatch
     cause: compat.library
-    anchors: ["Mismatched NCCL version detected", "NCCL version mismatch with remote", "NCCL library is not backwards compatible"]
+    anchors: ["Mismatched NCCL version detected", "NCCL version mismatch with remote",
+              "NCCL library is not backwards compatible"]
     summary: "different versions of NCCL met in one job"
     advice: "Use the same environment on every node. NCCL_DEBUG=VERSION prints what each process loads."
     example: "NCCL WARN Mismatched NCCL version detected : rank 8 version 22304 rank 0 version 22605"
@@ -181,7 +213,8 @@ rules:
     cause: gpu.nvlink
     uncertain: true
     candidates: [gpu.nvlink, gpu.not-visible]
-    anchors: ["Failed to bind NVLink SHARP", "is available but not working on this system", "is available but not supported on this system", "transport/nvls.cc"]
+    anchors: ["Failed to bind NVLink SHARP", "is available but not working on this system",
+              "is available but not supported on this system", "transport/nvls.cc"]
     pattern: 'NVLink SHARP|MNNVL|nvls\.cc.*WARN Cuda failure (?:1|401|80[12]) '
     summary: "NCCL could not use the NVSwitch fabric"
     advice: "NCCL_NVLS_ENABLE=0 (or NCCL_MNNVL_ENABLE=0) gets round it. The cure is to reset the GPUs and restart nvidia-fabricmanager (or IMEX)."
@@ -197,7 +230,10 @@ rules:
 
   - id: nccl.peer-access
     cause: net.p2p
-    anchors: ["failed to open CUDA IPC handle", "failed to get CUDA IPC handle", "cudaIpcGetMemHandle failed", "cudaIpcOpenMemHandle", "failed to peer with device", "transport/p2p.cc", "custom_all_reduce.cuh", "cudaDeviceEnablePeerAccess", "cuMemImportFromShareableHandle", "hipIpcGetMemHandle failed"]
+    anchors: ["failed to open CUDA IPC handle", "failed to get CUDA IPC handle",
+              "cudaIpcGetMemHandle failed", "cudaIpcOpenMemHandle", "failed to peer with device",
+              "transport/p2p.cc", "custom_all_reduce.cuh", "cudaDeviceEnablePeerAccess",
+              "cuMemImportFromShareableHandle", "hipIpcGetMemHandle failed"]
     pattern: 'IPC handle|MemHandle.*(?:fail|error)|failed to peer|p2p\.cc.*WARN Cuda failure|Cuda error .*custom_all_reduce|(?:EnablePeerAccess|ShareableHandle).*(?:fail|error)'
     unless: 'out of memory|illegal|ECC|NVLink|launch failure|device-side|already enabled'
     summary: "one GPU could not map another's memory"
@@ -205,6 +241,14 @@ rules:
       - "Confirm with NCCL_P2P_DISABLE=1 (in vLLM also `--disable-custom-all-reduce`), which costs speed."
       - "Containers on one host need `--ipc=host` and sight of each other's GPUs. On bare metal, have PCI ACS turned off, or the IOMMU set to pass-through."
     example: "transport/p2p.cc:238 NCCL WARN failed to open CUDA IPC handle : 1 invalid argument"
+
+  - id: nccl.peer-test-failed
+    cause: net.p2p
+    anchors: ["Verification error @ element", "P2P test failed"]
+    unless: '(?i)warning|disabled'
+    summary: "data copied between two GPUs arrived wrong"
+    advice: "Have PCI ACS turned off, or the IOMMU set to pass-through. Until then set NCCL_P2P_DISABLE=1."
+    example: "Verification error @ element 1: val = 0.000000, ref = 4.000000"
 
   - id: nccl.device-memory
     cause: gpu.oom
@@ -227,7 +271,8 @@ rules:
 
   - id: nccl.old-driver
     cause: compat.driver
-    anchors: ["CUDA Driver version found is", "Failed to load CUDA missing symbol", "CUDA some PFN functions not found"]
+    anchors: ["CUDA Driver version found is", "Failed to load CUDA missing symbol",
+              "CUDA some PFN functions not found"]
     summary: "the driver is too old for this NCCL"
     example: "NCCL WARN CUDA Driver version found is 11020. Minimum requirement is 11030"
 
@@ -244,7 +289,8 @@ rules:
   - id: nccl.no-nvml
     cause: gpu.not-visible
     strength: generic
-    anchors: ["Failed to open libnvidia-ml.so", "nvmlInit() failed", "nvmlInit_v2() failed", "nvmlDeviceGetHandleBy", "Failed to find CUDA library"]
+    anchors: ["Failed to open libnvidia-ml.so", "nvmlInit() failed", "nvmlInit_v2() failed",
+              "nvmlDeviceGetHandleBy", "Failed to find CUDA library"]
     pattern: '(?i)failed'
     unless: 'NCCL INFO'
     summary: "NCCL could not use the driver's libraries"
@@ -263,9 +309,13 @@ rules:
     cause: net.interface
     uncertain: true
     candidates: [net.interface, compat.library, net.ib]
-    anchors: ["Failed to initialize any NET plugin", "Error: network ", "Network returned 0 device", "No transport found", "Could not find NET with id", "Could not find any local path from gpu", "Detected mixed local Net device counts"]
+    anchors: ["Failed to initialize any NET plugin", "Error: network ", "Network returned 0 device",
+              "No transport found", "Could not find NET with id",
+              "Could not find any local path from gpu", "Detected mixed local Net device counts"]
     pattern: 'network (?<name>.+) not found|NET plugin|Network returned|No transport|Could not find|mixed local'
-    summary: ["NCCL was told to use the network {name}, which is not there", "NCCL has no transport that reaches a peer"]
+    summary:
+      - "NCCL was told to use the network {name}, which is not there"
+      - "NCCL has no transport that reaches a peer"
     advice: "Unset NCCL_NET, NCCL_NET_PLUGIN and the NCCL_*_DISABLE variables, or install the plugin that they name. NCCL_DEBUG=INFO shows what was tried."
     example: "NCCL WARN Error: network IB not found."
 

@@ -31,7 +31,8 @@ rules:
   - id: python.command-line
     cause: app.exception
     strength: generic
-    anchors: [": error: unrecognized arguments", ": error: the following arguments", ": error: argument", ": can't open file '"]
+    anchors: [": error: unrecognized arguments", ": error: the following arguments",
+              ": error: argument", ": can't open file '"]
     pattern: '(?:error: |: (?=can.t open))(?<message>.+)'
     summary: "the command line is wrong: {message}"
     advice: "Correct the command. Since PyTorch 2.0, torch.distributed.launch passes `--local-rank`, not `--local_rank`."
@@ -50,7 +51,12 @@ rules:
     cause: unknown
     role: symptom
     strength: vague
-    anchors: ["error: execve()", "error: Task launch for", "Application launch failed", "Unable to allocate resources", "Unable to create step for job", "job submission failed", "Process finished with exit code", "MPI_ABORT was invoked", "OCI runtime create failed", "CrashLoopBackOff", "Back-off restarting failed container", "Exited with signal termination", "Command terminated by signal"]
+    anchors: ["error: execve()", "error: Task launch for", "Application launch failed",
+              "Unable to allocate resources", "Unable to create step for job",
+              "job submission failed", "Process finished with exit code", "MPI_ABORT was invoked",
+              "OCI runtime create failed", "CrashLoopBackOff",
+              "Back-off restarting failed container", "Exited with signal termination",
+              "Command terminated by signal"]
     unless: 'exit code 0\b'
     summary: "the job, or a step of it, failed or could not be started"
     example: "slurmstepd: error: execve(): train.sh: Permission denied"
@@ -59,7 +65,8 @@ rules:
     cause: app.crash
     strength: vague
     event: crash
-    anchors: ["Check failed: ", "what():  ", ": F tensorflow/", ": F external/", ": F ./tensorflow/"]
+    anchors: ["Check failed: ", "what():  ", ": F tensorflow/", ": F external/",
+              ": F ./tensorflow/"]
     pattern: '(?:\] (?=Check failed)|: F \S+\] |what\(\):  )(?<message>.+)'
     summary: "a native library gave up: {message}"
     example: "F tensorflow/core/framework/tensor.cc:680] Check failed: IsAligned()"

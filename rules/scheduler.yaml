@@ -5,8 +5,8 @@ rules:
     cause: sched.time-limit
     strength: decisive
     event: final
-    anchors: ["DUE TO TIME LIMIT", "has exceeded its time limit", "Time limit exhausted"]
-    pattern: '(?:JOB|STEP|Job) (?<job>\d+)|^'
+    anchors: ["DUE TO TIME", "has exceeded its time limit", "Time limit exhausted"]
+    pattern: 'DUE TO TIME|its time limit|limit exhausted'
     summary: "Slurm ended the job at its time limit"
     advice:
       - "Resume from the last checkpoint, or raise `--time`."
@@ -37,7 +37,8 @@ rules:
   - id: slurm.node-failure-notice
     cause: sched.node-fail
     event: final
-    anchors: "DUE TO NODE FAIL"
+    anchors: " DUE TO NODE "
+    pattern: 'DUE TO NODE'
     summary: "Slurm ended the job because one of its nodes failed"
     example: "slurmstepd: error: *** JOB 812 ON gpu07 CANCELLED AT 2025-03-01T10:00:02 DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ***"
 
@@ -45,7 +46,9 @@ rules:
     cause: host.oom
     strength: decisive
     event: final
-    anchors: ["oom-kill event", "oom_kill event", ": Out Of Memory", "exceeded memory limit", "Exceeded job memory limit", "Exceeded step memory limit", "exceeded virtual memory limit"]
+    anchors: ["oom-kill event", "oom_kill event", ": Out Of Memory", "exceeded memory limit",
+              "Exceeded job memory limit", "Exceeded step memory limit",
+              "exceeded virtual memory limit"]
     pattern: 'error: (?<host>[\w.-]+): (?:task (?<task>\d+)|tasks [\d,-]+): Out Of Memory|Detected [1-9]\d* oom.kill|xceeded (?:\w+ )?memory limit'
     summary:
       - "a task on {host} was killed for using more host memory than the job was given"
@@ -123,9 +126,20 @@ rules:
     cause: sched.time-limit
     strength: decisive
     event: final
-    anchors: ["job killed: walltime", "job killed: cput", "TERM_RUNLIMIT", "TERM_CPULIMIT", "TERM_DEADLINE", "exceeded hard wallclock time", "enforced h_rt", "longer than specified deadline", "longer than the specified deadline", "MaxRuntimeExceeded", "Job attempt duration exceeded timeout", "exceeded its walltime", "exceeded wallclock", "exceeded walltime", "wallclock limit exceeded", "walltime limit exceeded", "CPU time limit exceeded", "timed-out and not checkpointable", "this job is timed-out", "Job has timed out", "type=timeout severity=0", "exceeded allowed execute duration", "exceeded allowed job duration", "exceeded the maximum execution time", "exceeded its maximum run", "Reason: DeadlineExceeded", "reached its time limit"]
+    anchors: ["job killed: walltime", "job killed: cput", "TERM_RUNLIMIT", "TERM_CPULIMIT",
+              "TERM_DEADLINE", "exceeded hard wallclock time", "enforced h_rt",
+              "longer than specified deadline", "longer than the specified deadline",
+              "MaxRuntimeExceeded", "Job attempt duration exceeded timeout",
+              "exceeded its walltime", "exceeded wallclock", "exceeded walltime",
+              "wallclock limit exceeded", "walltime limit exceeded", "CPU time limit exceeded",
+              "timed-out and not checkpointable", "this job is timed-out", "Job has timed out",
+              "type=timeout severity=0", "exceeded allowed execute duration",
+              "exceeded allowed job duration", "exceeded the maximum execution time",
+              "exceeded its maximum run", "Reason: DeadlineExceeded", "reached its time limit"]
     pattern: 'walltime (?<used>\d+) exceeded limit (?<limit>\d+)|$'
-    summary: ["the scheduler ended the job after {used} s; its limit was {limit} s", "the scheduler ended the job at its time limit"]
+    summary:
+      - "the scheduler ended the job after {used} s; its limit was {limit} s"
+      - "the scheduler ended the job at its time limit"
     advice: "Resume from the last checkpoint, or ask for more time: `-l walltime=` (PBS), `-W` (LSF), `activeDeadlineSeconds` (Kubernetes)."
     example:
       - "=>> PBS: job killed: walltime 3621 exceeded limit 3600"
@@ -136,7 +150,14 @@ rules:
     cause: host.oom
     strength: decisive
     event: final
-    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded", "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled", "Container killed due to memory usage", "for exceeding memory limits", "gone over cgroup memory limit", "running beyond physical memory limits", "after using all available RAM", "tried to allocate more memory than is available", "use an instance type with more memory", "exceeds job hard limit \"h_vmem", "exceeded its memory limit", "OutOfMemoryError: Container", "exceeded memory allocation", "due to exceeding memory", "has exceeded memory"]
+    anchors: ["job killed: mem", "job killed: vmem", "Cgroup mem limit exceeded",
+              "Cgroup memsw limit exceeded", "TERM_MEMLIMIT", "TERM_SWAP", "OOMKilled",
+              "Container killed due to memory usage", "for exceeding memory limits",
+              "gone over cgroup memory limit", "running beyond physical memory limits",
+              "after using all available RAM", "tried to allocate more memory than is available",
+              "use an instance type with more memory", "exceeds job hard limit \"h_vmem",
+              "exceeded its memory limit", "OutOfMemoryError: Container",
+              "exceeded memory allocation", "due to exceeding memory", "has exceeded memory"]
     summary: "the job was killed for using more host memory than it was given"
     advice:
       - "This is the host's memory, not the GPU's. Raise `resources.limits.memory` (Kubernetes), `-l mem=` (PBS) or `-M` (LSF)."
@@ -155,7 +176,11 @@ rules:
   - id: batch.cancelled
     cause: sched.cancelled
     event: final
-    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN", "deleted at request of", "Job to be deleted at request", "cancelled by user", "canceled by user", "killed by user", "via condor_rm", " CANCELLED by ", "has been cancelled by", "instance-terminated-by-user", "user-initiated termination", "TERM_BUCKET_KILL", "stopped by user", "terminated by user", "aborted by user"]
+    anchors: ["TERM_OWNER", "TERM_ADMIN", "TERM_FORCE_OWNER", "TERM_FORCE_ADMIN",
+              "deleted at request of", "Job to be deleted at request", "cancelled by user",
+              "canceled by user", "killed by user", "via condor_rm", " CANCELLED by ",
+              "has been cancelled by", "instance-terminated-by-user", "user-initiated termination",
+              "TERM_BUCKET_KILL", "stopped by user", "terminated by user", "aborted by user"]
     unless: '(?i)\brequest \S+ (?:was )?cancel|download|CANCELLED by 0\b'
     summary: "its owner or an administrator ended the job"
     example: "TERM_OWNER: job killed by owner."
@@ -164,9 +189,17 @@ rules:
     cause: sched.node-fail
     strength: decisive
     event: final
-    anchors: ["requested job die", "requested job terminate", "Job deleted, execution node", "TERM_ZOMBIE", "NodeNotReady", "NodeLost", "is unresponsive", "Kubelet stopped posting node status", "NodeDiedError", "has been marked dead because", "actor died because its node has died", "actor is dead because its node has died", "(node failure)", "due to node failure", "due to failure of node", "not responding, setting DOWN", "Node unexpectedly rebooted", "compute.instances.hostError", "MOM is down", "node is down"]
+    anchors: ["requested job die", "requested job terminate", "Job deleted, execution node",
+              "TERM_ZOMBIE", "NodeNotReady", "NodeLost", "is unresponsive",
+              "Kubelet stopped posting node status", "NodeDiedError",
+              "has been marked dead because", "actor died because its node has died",
+              "actor is dead because its node has died", "(node failure)", "due to node failure",
+              "due to failure of node", "not responding, setting DOWN",
+              "Node unexpectedly rebooted", "compute.instances.hostError", "MOM is down",
+              "node is down", "Raylet is terminated", "node it was running on is dead",
+              "Owner's node has crashed"]
     pattern: 'node \d+ \((?<host>[\w.-]+)\) requested|(?:execution|failure of) node (?<host>[\w.-]+)|Nodes? (?<host>\S+) (?:which was running pod|not responding)|^(?!.*is unresponsive)'
-    unless: '(?i)spot|was preempted'
+    unless: '(?i)spot|(?<!if the node )was preempted'
     summary: ["the scheduler lost the node {host}", "the scheduler lost a node of the job"]
     advice: "Resume on other nodes, and look in the lost node's kernel log for why it went away."
     example:
@@ -178,7 +211,9 @@ rules:
     cause: host.disk-full
     strength: decisive
     event: final
-    anchors: ["low on resource: ephemeral-storage", "ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit", "had condition: [DiskPressure]", "Usage of EmptyDir volume"]
+    anchors: ["low on resource: ephemeral-storage", "ephemeral local storage usage exceeds",
+              "exceeded its local ephemeral storage limit", "had condition: [DiskPressure]",
+              "Usage of EmptyDir volume"]
     summary: "the pod was evicted for lack of local disk"
     advice: "Write checkpoints and caches to a volume, or raise `ephemeral-storage` or the volume's `sizeLimit`."
     example: "Message: The node was low on resource: ephemeral-storage."
@@ -187,10 +222,16 @@ rules:
     cause: sched.preempted
     strength: decisive
     event: final
-    anchors: ["The node was low on resource", "Preempted by", "PreemptionByScheduler", "Preempted in order to admit", "Preempted to accommodate", "EvictionByEvictionAPI", "TerminationByKubelet", "DeletionByTaintManager", "TaintManagerEviction", "imminent node shutdown", "had condition: [MemoryPressure]", "evicting pod", "Evicted pod"]
+    anchors: ["The node was low on resource", "Preempted by", "PreemptionByScheduler",
+              "Preempted in order to admit", "Preempted to accommodate", "EvictionByEvictionAPI",
+              "TerminationByKubelet", "DeletionByTaintManager", "TaintManagerEviction",
+              "imminent node shutdown", "had condition: [MemoryPressure]", "evicting pod",
+              "Evicted pod"]
     pattern: 'low on resource: (?<resource>[\w-]+)|$'
     unless: 'PreemptionMode|(?i:sequence group)'
-    summary: ["the pod was evicted because its node ran low on {resource}", "the job was preempted or evicted"]
+    summary:
+      - "the pod was evicted because its node ran low on {resource}"
+      - "the job was preempted or evicted"
     advice:
       - "A pod that uses more {resource} than it requests is evicted first: raise its request."
       - "Resume from the last checkpoint. Saving on SIGTERM loses less."
@@ -210,7 +251,18 @@ rules:
     cause: sched.preempted
     strength: decisive
     event: final
-    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted", "instance was preempted", "node was preempted", "job was preempted", "has been preempted", "spot interruption", "Spot Instance interruption", "instance-terminated-no-capacity", "Received preemption notice", "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM", "termination is imminent", "job preempted", "job is preempted", "Job was evicted", "SpotInterrupt", "marked for termination", "spot instance termination", "spot termination notice", "Instance is being preempted", "preemption signal", "Preemption detected", "cluster was preempted", "Cluster is preempted", "VM was preempted", "\"EventType\": \"Preempt\"", "\"action\": \"terminate\"", "Host EC2 (instance", "TERMINATE_ON_HOST_MAINTENANCE", "upcoming maintenance event", "instance-terminated-by-price", "instance-terminated-capacity", "instance-stopped-no-capacity", "Spot VM eviction"]
+    anchors: ["TERM_PREEMPT", "TERM_REQUEUE", "TERM_WINDOW", "compute.instances.preempted",
+              "has been preempted", "spot interruption", "Spot Instance interruption",
+              "instance-terminated-no-capacity", "Received preemption notice",
+              "Spot Task was interrupted", "node was terminated expectedly: received SIGTERM",
+              "termination is imminent", "job preempted", "job is preempted", "Job was evicted",
+              "SpotInterrupt", "marked for termination", "spot instance termination",
+              "spot termination notice", "Instance is being preempted", "preemption signal",
+              "Preemption detected", "Cluster is preempted", "\"EventType\": \"Preempt\"",
+              "\"action\": \"terminate\"", "Host EC2 (instance", "TERMINATE_ON_HOST_MAINTENANCE",
+              "upcoming maintenance event", "instance-terminated-by-price",
+              "instance-terminated-capacity", "instance-stopped-no-capacity", "Spot VM eviction",
+              " was preempted"]
     unless: '(?i)sequence group|\brequests?\b|\b(?:no|not|if|watch\w*|register\w*|poll\w*)\b.*(?:preempt|spot)|handler'
     summary: "the job or its machine was preempted"
     example:
@@ -223,7 +275,8 @@ rules:
     uncertain: true
     event: final
     candidates: [sched.preempted, sched.node-fail, sched.cancelled]
-    anchors: ["Power key pressed", "System is powering down", "system is going down for", "System is rebooting", "system will power off now", "system will reboot now"]
+    anchors: ["Power key pressed", "System is powering down", "system is going down for",
+              "System is rebooting", "system will power off now", "system will reboot now"]
     summary: "the machine was told to shut down, which is how a cloud takes back a spot instance"
     example: "systemd-logind[911]: System is powering down."
 
@@ -231,7 +284,8 @@ rules:
     cause: host.disk-full
     strength: decisive
     event: final
-    anchors: ["due to exceeding", "job killed: spool", "exceeded disk", "over disk limit", "exceeded its disk"]
+    anchors: ["due to exceeding", "job killed: spool", "exceeded disk", "over disk limit",
+              "exceeded its disk"]
     pattern: '(?i)(?:jobfs|disk|scratch|spool|storage) (?:quota|usage|limit|space)'
     summary: "the scheduler ended the job for using more disk than it was given"
     example: "Job 812 killed due to exceeding jobfs quota. Quota: 10.0GB, Used: 10.1GB"
@@ -239,21 +293,27 @@ rules:
   - id: kubernetes.no-gpu
     cause: gpu.not-visible
     strength: generic
-    anchors: ["no healthy devices present", "Requested number of devices unavailable", "Invalid generic resource (gres)"]
+    anchors: ["no healthy devices present", "Requested number of devices unavailable",
+              "Invalid generic resource (gres)"]
     summary: "the scheduler had no usable GPU to give the job"
     example: "UnexpectedAdmissionError: Allocate failed due to no healthy devices present"
 
   - id: ray.memory-monitor
     cause: host.oom
-    anchors: ["node running low on memory", "killed due to memory pressure", "RayOutOfMemoryError", "ray.exceptions.OutOfMemoryError", "ObjectStoreFullError"]
-    summary: "Ray killed a worker because its node ran low on host memory"
+    anchors: ["node running low on memory", "killed due to memory pressure", "RayOutOfMemoryError",
+              "ray.exceptions.OutOfMemoryError", "ObjectStoreFullError",
+              "memory budget. Restarting"]
+    summary: "a worker was killed because its node ran low on host memory"
     advice: "Run fewer tasks on a node (ask more `num_cpus` or `memory` for each), or use nodes with more memory."
     example: "ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory."
 
   - id: signal.interrupt
     cause: sched.cancelled
     event: final
-    anchors: ["KeyboardInterrupt", "got signal: ", " death signal", "srun: interrupt", "sending Ctrl-C to", "Interrupted by user", "srun: forcing job termination", "due to control-C event", "by signal 2: SIGINT", "by signal 2:SIGINT", "Hangup", "received SIGINT", "received SIGHUP"]
+    anchors: ["KeyboardInterrupt", "got signal: ", " death signal", "srun: interrupt",
+              "sending Ctrl-C to", "Interrupted by user", "srun: forcing job termination",
+              "due to control-C event", "by signal 2: SIGINT", "by signal 2:SIGINT", "Hangup",
+              "received SIGINT", "received SIGHUP"]
     pattern: '^\W*(?:\w+\.)*KeyboardInterrupt\b|Detected KeyboardInterrupt|got signal: (?:Signals\.SIG(?:INT|HUP)|[12])\b|Received (?:Signals\.SIG(?:INT|HUP)|[12]) death|srun: (?:sending Ctrl-C|forcing job)|Interrupted by user|control-C event|by signal 2:|^Hangup\s*$|\d Hangup  |[Rr]eceived SIG(?:INT|HUP)'
     strength: generic
     summary: "the job was interrupted (Ctrl-C or SIGINT), or its terminal went away (SIGHUP)"
@@ -269,8 +329,10 @@ rules:
     uncertain: true
     event: signalled
     candidates: [sched.cancelled, sched.preempted, sched.time-limit]
-    anchors: ["got signal: ", " death signal", "Received SIGTERM", "after receiving SIGTERM", "SIGTERMException", "SIGTERM received at", "SIGTERM caught at", "Terminated", "process killed (SIGTERM)", "by signal 15: SIGTERM"]
-    pattern: 'got signal: (?:15|3)\b|Received \S+ death|SIGTERM|^Terminated\s*$|line \d+: +\d+ Terminated|srun: Force Terminated'
+    anchors: ["got signal: ", " death signal", "Received SIGTERM", "after receiving SIGTERM",
+              "SIGTERMException", "SIGTERM received at", "SIGTERM caught at", "Terminated",
+              "process killed (SIGTERM)", "by signal 15: SIGTERM", "has been revoked"]
+    pattern: 'got signal: (?:15|3)\b|Received \S+ death|SIGTERM|^Terminated\s*$|line \d+: +\d+ Terminated|srun: Force Terminated|allocation (?:\d+ )?has been revoked'
     unless: '(?i)handler|bypassing|not received'
     summary: "something outside the job told it to end (SIGTERM)"
     advice: "The scheduler's record says who: `sacct -j JOB -o State%30`, or `kubectl describe pod`."

@@ -22,13 +22,16 @@ rules:
     role: symptom
     anchors: "failed to pass monitoredBarrier"
     pattern: 'Ranks? (?:(?<culprit>\d+)|(?<culprits>\d[\d, ]*\d)) failed to pass'
-    summary: ["rank {culprit} did not reach a barrier in time", "ranks {culprits} did not reach a barrier in time"]
+    summary:
+      - "rank {culprit} did not reach a barrier in time"
+      - "ranks {culprits} did not reach a barrier in time"
     example: "RuntimeError: [Rank 0]: Ranks 2 failed to pass monitoredBarrier in 30000 ms"
 
   - id: timeout.gloo
     cause: collective.timeout
     role: symptom
-    anchors: ["operation to complete", "Read timeout [", "Write timeout [", "timed out in monitoredBarrier"]
+    anchors: ["operation to complete", "Read timeout [", "Write timeout [",
+              "timed out in monitoredBarrier"]
     pattern: 'Timed out waiting (?<limit>\d+)ms|timeout \[|monitoredBarrier'
     summary: ["a collective timed out after {limit} ms", "a collective timed out"]
     example: "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:81] Timed out waiting 1800000ms for recv operation to complete"
@@ -37,7 +40,14 @@ rules:
     cause: collective.timeout
     role: symptom
     strength: generic
-    anchors: ["watchdog got stuck for", "Heartbeat monitor timed out", "dump signal due to a collective timeout", "Timeout at NCCL work", "NCCL timeout in", "NCCL operation timeout", "Engine iteration timed out", "RPC call to execute_model timed out", "RayChannelTimeoutError", "is stalled for longer than", "submitted to be reduced, gathered or broadcasted by subset of ranks", "DataLoader timed out after", "Timed out waiting for"]
+    anchors: ["watchdog got stuck for", "Heartbeat monitor timed out",
+              "dump signal due to a collective timeout", "Timeout at NCCL work", "NCCL timeout in",
+              "NCCL operation timeout", "Engine iteration timed out",
+              "RPC call to execute_model timed out", "RayChannelTimeoutError",
+              "is stalled for longer than",
+              "submitted to be reduced, gathered or broadcasted by subset of ranks",
+              "DataLoader timed out after", "Timed out waiting for", "Stalled ranks:",
+              "Missing ranks:"]
     unless: 'Timed out waiting for (?!all|other|rank|the other|worker)'
     summary: "a rank hung, or waited too long for the others"
     example:
@@ -49,7 +59,8 @@ rules:
     role: symptom
     strength: generic
     candidates: [collective.timeout, config.rendezvous, net.unreachable]
-    anchors: ["Socket Timeout", "wait timeout after", "Wait timeout for key", "waitForInput: socket", "RPC ran for more than set timeout"]
+    anchors: ["Socket Timeout", "wait timeout after", "Wait timeout for key",
+              "waitForInput: socket", "RPC ran for more than set timeout"]
     pattern: 'Socket Timeout|[Ww]ait timeout|timed out after|RPC ran'
     summary: "a rank waited in vain for another to write to the store"
     advice: "Look at the rank that did not report this, often rank 0: it had not reached the same point. If it was only slow, raise init_process_group(timeout=)."
@@ -66,10 +77,16 @@ rules:
   - id: peer.closed
     cause: collective.peer-lost
     role: symptom
-    anchors: ["Connection closed by", "Connection reset by peer", "Socket unexpectedly closed", "Socket closed [", "Call to recv f", "Call to send ", "Call to write failed", "Broken pipe", "Connection was likely closed", "failed to recv, got 0 bytes", "remote process exit", "ncclRemoteError", "Application timeout caused pair closure", "Read error [", "Software caused connection abort"]
+    anchors: ["Connection closed by", "Connection reset by peer", "Socket unexpectedly closed",
+              "Socket closed [", "Call to recv f", "Call to send ", "Call to write failed",
+              "Broken pipe", "Connection was likely closed", "failed to recv, got 0 bytes",
+              "remote process exit", "ncclRemoteError", "Application timeout caused pair closure",
+              "Read error [", "Software caused connection abort"]
     pattern: '(?:peer|from|error) \[?(?<peer>\d+\.\d+\.\d+\.\d+|[\w.-]+(?=<\d))|$'
     unless: 'HTTPS?Connection|urllib|ProtocolError|https?://(?!pytorch)|ssh|port 22|Connection aborted|Connection broken|NCCL INFO|^BrokenPipeError|write error: Broken pipe'
-    summary: ["the connection to {peer} was closed from the other end", "a peer closed its connection"]
+    summary:
+      - "the connection to {peer} was closed from the other end"
+      - "a peer closed its connection"
     advice:
       - "The cause is in the log or the kernel log of {peer}."
       - "Give `firstfault why` the logs of all nodes. If a rank ended early without an error, check that all ranks get the same number of batches."
@@ -82,7 +99,8 @@ rules:
     role: symptom
     strength: generic
     candidates: [collective.peer-lost, net.unreachable, config.rendezvous]
-    anchors: ["RendezvousConnectionError", "RendezvousClosedError", "RendezvousGracefulExitError", "TCPStore server has shut down", "Failed to check the \"should dump\" flag"]
+    anchors: ["RendezvousConnectionError", "RendezvousClosedError", "RendezvousGracefulExitError",
+              "TCPStore server has shut down", "Failed to check the \"should dump\" flag"]
     summary: "the node that holds the rendezvous store went away"
     advice: "Read the log of the first node, which runs the store."
     example: "The node 'gpu07_311_0' has failed to send a keep-alive heartbeat to the rendezvous '812' due to an error of type RendezvousConnectionError."
@@ -91,7 +109,12 @@ rules:
     cause: collective.peer-lost
     role: symptom
     strength: generic
-    anchors: ["Horovod has been shut down", "ActorDiedError", "RayActorError", "WorkerCrashedError", "A worker died or was killed", "died unexpectedly", "EngineDeadError", "AsyncEngineDeadError", "Engine core initialization failed", "Engine process failed to start", "WorkerProc initialization failed", "has lost communication with a remote daemon", "lost communication with its daemon", "DeadlockDetectedException"]
+    anchors: ["Horovod has been shut down", "ActorDiedError", "RayActorError", "WorkerCrashedError",
+              "A worker died or was killed", "died unexpectedly", "EngineDeadError",
+              "AsyncEngineDeadError", "Engine core initialization failed",
+              "Engine process failed to start", "WorkerProc initialization failed",
+              "has lost communication with a remote daemon", "lost communication with its daemon",
+              "DeadlockDetectedException"]
     summary: "another process of the job died"
     advice: "The cause is in that process's own log; if it has none, look for the OOM killer in `dmesg -T` on its host."
     example:
@@ -102,7 +125,11 @@ rules:
     cause: collective.timeout
     role: symptom
     strength: vague
-    anchors: ["NCCL communicator was aborted", "Some NCCL operations have failed or timed out", "we are taking the entire process down", "Observed flight recorder dump signal", "Received a dump signal", "Received a global dump signal", "Aborting NCCL communicator"]
+    anchors: ["NCCL communicator was aborted", "Some NCCL operations have failed or timed out",
+              "we are taking the entire process down", "Observed flight recorder dump signal",
+              "Received a dump signal", "Received a global dump signal",
+              "Aborting NCCL communicator", "either an error or timeout",
+              "Monitored Barrier encountered error"]
     summary: "NCCL's work was given up after an error or a timeout"
     example: "RuntimeError: NCCL communicator was aborted on rank 1."
 
@@ -110,7 +137,8 @@ rules:
     cause: collective.peer-lost
     role: symptom
     strength: vague
-    anchors: ["Socket recv failed while polling", "Failed to execute operation", "Proxy Call to rank", "Could not receive type from localRank"]
+    anchors: ["Socket recv failed while polling", "Failed to execute operation",
+              "Proxy Call to rank", "Could not receive type from localRank"]
     pattern: 'opId|Proxy|localRank'
     summary: "NCCL's proxy thread lost another rank of this host"
     example: "NCCL WARN [Proxy Service 2] Failed to execute operation Connect from rank 2, retcode 3"

@@ -3,13 +3,19 @@ schema: 1
 rules:
   - id: xla.host-out-of-memory
     cause: host.oom
-    anchors: ["by allocator cpu", "by allocator mklcpu", "Allocator (mklcpu) ran out", "Allocator (cpu) ran out", "by allocator gpu_host_bfc"]
+    anchors: ["by allocator cpu", "by allocator mklcpu", "Allocator (mklcpu) ran out",
+              "Allocator (cpu) ran out", "by allocator gpu_host_bfc"]
     summary: "TensorFlow ran out of host memory"
     example: "ResourceExhaustedError: OOM when allocating tensor with shape[90000,90000] and type float on /device:CPU:0 by allocator cpu"
 
   - id: xla.out-of-memory
     cause: gpu.oom
-    anchors: ["OOM when allocating", "ran out of memory trying", "Out of memory while trying to allocate", "RESOURCE_EXHAUSTED: Out of memory", "Resource exhausted: Out of memory", "Failed to allocate request for", "Ran out of memory in memory space", "Dst tensor is not initialized", "Error allocating device buffer", "failed to allocate memory", "Can't reduce memory use below"]
+    anchors: ["OOM when allocating", "ran out of memory trying",
+              "Out of memory while trying to allocate", "RESOURCE_EXHAUSTED: Out of memory",
+              "Resource exhausted: Out of memory", "Failed to allocate request for",
+              "Ran out of memory in memory space", "Dst tensor is not initialized",
+              "Error allocating device buffer", "failed to allocate memory",
+              "Can't reduce memory use below"]
     pattern: 'with shape ?(?<shape>\[[\d,]*\])|(?:to allocate|request for) (?<size>[\d.]+ ?\w+)|OOM|ut of memory|Dst tensor|device buffer|(?:Exhausted|EXHAUSTED).*failed to allocate|^failed to allocate memory$'
     summary:
       - "the GPU had no memory left for a tensor of shape {shape}"
@@ -24,13 +30,15 @@ rules:
 
   - id: tensorflow.collective-mismatch
     cause: collective.mismatch
-    anchors: ["Shape mismatch in the collective instance", "but that group has size", "Inconsistent output shapes, got"]
+    anchors: ["Shape mismatch in the collective instance", "but that group has size",
+              "Inconsistent output shapes, got"]
     summary: "the workers gave one collective different shapes or groups"
     example: "InvalidArgumentError: Shape mismatch in the collective instance 100. Op at device /job:worker/task:1 expected shape [8] but another member in the group expected shape [6]."
 
   - id: tensorflow.cluster-spec
     cause: config.rendezvous
-    anchors: ["cluster_spec", "TF_CONFIG", "was not defined in job", "was not defined in cluster", "Unexpected task registered"]
+    anchors: ["cluster_spec", "TF_CONFIG", "was not defined in job", "was not defined in cluster",
+              "Unexpected task registered"]
     pattern: 'Error: .*(?:cluster_spec|TF_CONFIG|was not defined in)|Unexpected task'
     summary: "the cluster's description does not fit this task"
     advice: "Every worker needs the same `cluster` in TF_CONFIG, and a `task` index of its own that is in it."
@@ -41,18 +49,37 @@ rules:
     role: symptom
     strength: decisive
     candidates: [config.rendezvous, net.unreachable]
-    anchors: ["Barrier timed out", "RegisterTask", "Timed out waiting for connection to coordinator", "Timeout waiting for the cluster"]
+    anchors: ["Barrier timed out", "RegisterTask",
+              "Timed out waiting for connection to coordinator", "Timeout waiting for the cluster"]
     pattern: 'Barrier timed out.*(?:Init|Register|topology)|(?i:deadline).*RegisterTask|RegisterTask.*(?i:deadline)|to coordinator|for the cluster'
     summary: "not every process reached the coordinator in time"
     advice: "Check that each process was started with the same coordinator address and process count, and its own id."
     example: "DEADLINE_EXCEEDED: Barrier timed out. Id: [Init]Wait_for_all_tasks_to_register"
 
+  - id: xla.cannot-connect
+    cause: net.unreachable
+    role: symptom
+    strength: generic
+    candidates: [net.unreachable, collective.peer-lost, config.rendezvous]
+    anchors: "failed to connect to all addresses"
+    summary: "another task of the cluster could not be reached"
+    advice: "Check that it is running, and that its address and port can be reached from here. gRPC obeys http_proxy: put the cluster in no_proxy."
+    example: "UNAVAILABLE: failed to connect to all addresses"
+
   - id: xla.task-lost
     cause: collective.peer-lost
     role: symptom
-    anchors: ["heartbeat timeout. This indicates", "stopped sending heartbeats", "different incarnation", "distributed service detected fatal errors", "Collective ops is aborted by", "cluster check alive failed", "Error reported from /job:", "Coordination service agent in error", "Socket closed", "failed to connect to all addresses", "Transport closed", "Stream removed", "GOAWAY received", "Unavailable: OS Error", "Connect Failed", "worker job was restarted", "A connected worker or parameter server"]
-    pattern: 'Task (?<task>/job:\S+) heartbeat|heartbeat|incarnation|fatal errors|aborted by|check alive|reported from|agent in error|(?i:unavailable).*(?:Socket closed|all addresses|Transport closed|Stream removed|GOAWAY|OS Error|Connect Failed)|was restarted|connected worker'
-    summary: ["the task {task} stopped answering", "another task of the cluster failed or went away"]
+    anchors: ["heartbeat timeout. This indicates", "stopped sending heartbeats",
+              "different incarnation", "distributed service detected fatal errors",
+              "Collective ops is aborted by", "cluster check alive failed",
+              "Error reported from /job:", "Coordination service agent in error", "Socket closed",
+              "Transport closed", "Stream removed", "GOAWAY received", "Unavailable: OS Error",
+              "Connect Failed", "worker job was restarted",
+              "A connected worker or parameter server"]
+    pattern: 'Task (?<task>/job:\S+) heartbeat|heartbeat|incarnation|fatal errors|aborted by|check alive|reported from|agent in error|(?i:unavailable).*(?:Socket closed|Transport closed|Stream removed|GOAWAY|OS Error|Connect Failed)|was restarted|connected worker'
+    summary:
+      - "the task {task} stopped answering"
+      - "another task of the cluster failed or went away"
     example:
       - "UNAVAILABLE: Task /job:worker/replica:0/task:1 heartbeat timeout. This indicates that the remote task has failed"
       - "tensorflow.python.framework.errors_impl.UnavailableError: Socket closed"
@@ -60,7 +87,10 @@ rules:
   - id: xla.timeout
     cause: collective.timeout
     role: symptom
-    anchors: ["Barrier timed out", "Termination timeout for", "Collective has timed out", "DeadlineExceededError", "GetKeyValue() timed out", "DEADLINE_EXCEEDED: Deadline Exceeded", "Deadline exceeded: Deadline Exceeded", "DEADLINE_EXCEEDED: Timed out"]
+    anchors: ["Barrier timed out", "Termination timeout for", "Collective has timed out",
+              "DeadlineExceededError", "GetKeyValue() timed out",
+              "DEADLINE_EXCEEDED: Deadline Exceeded", "Deadline exceeded: Deadline Exceeded",
+              "DEADLINE_EXCEEDED: Timed out"]
     summary: "a collective or a barrier timed out"
     example: "Termination timeout for `all reduce RendezvousKey` of 40 seconds exceeded. Exiting to ensure a consistent program state."
 
@@ -76,7 +106,12 @@ rules:
     cause: gpu.not-visible
     strength: vague
     candidates: [compat.arch, compat.library, gpu.not-visible, compat.driver]
-    anchors: ["Unable to initialize backend", "No visible GPU devices", "no platforms that are instances of gpu", "GPU device not found", "Unknown backend cuda", "but available devices are", "no supported devices found", "Could not satisfy explicit device", "Cannot assign a device", "Could not find registered platform with name", "No OpKernel was registered to support Op 'Cudnn"]
+    anchors: ["Unable to initialize backend", "No visible GPU devices",
+              "no platforms that are instances of gpu", "GPU device not found",
+              "Unknown backend cuda", "but available devices are", "no supported devices found",
+              "Could not satisfy explicit device", "Cannot assign a device",
+              "Could not find registered platform with name",
+              "No OpKernel was registered to support Op 'Cudnn", "Invalid CUDA 'device"]
     unless: 'no supported kernel for GPU|Colocation|colocation'
     summary: "the framework found no usable GPU"
     example: "RuntimeError: Unable to initialize backend 'cuda': FAILED_PRECONDITION: No visible GPU devices."

@@ -4,10 +4,12 @@ rules:
   - id: nccl.system-error
     cause: nccl.unspecified
     strength: vague
-    candidates: [host.shm, net.interface, net.memlock, net.unreachable]
+    candidates: [host.shm, net.interface, net.memlock, net.unreachable, net.ib]
     anchors: ["unhandled system error", "ncclSystemError"]
     pattern: 'NCCL version (?<version>[\d.]*\d)|$'
-    summary: ["a system call failed inside NCCL {version}, and the log does not say which", "a system call failed inside NCCL, and the log does not say which"]
+    summary:
+      - "a system call failed inside NCCL {version}, and the log does not say which"
+      - "a system call failed inside NCCL, and the log does not say which"
     advice:
       - "Run once with NCCL_DEBUG=WARN: the warning before this error names the call, and decides."
       - "Most often /dev/shm is too small (`--shm-size=8g`). Next, NCCL chose the wrong interface (set NCCL_SOCKET_IFNAME), or `ulimit -l` is low."
@@ -39,7 +41,7 @@ rules:
   - id: nccl.internal-error
     cause: nccl.unspecified
     strength: vague
-    candidates: [net.interface, config.duplicate-gpu, compat.library, collective.mismatch]
+    candidates: [net.interface, config.duplicate-gpu, compat.library, collective.mismatch, net.ib]
     anchors: ["internal error", "ncclInternalError", "NCCL error", "NCCL failure", "NCCL operation"]
     pattern: 'ncclInternalError|(?:nccl[A-Z]|NCCL).*internal error|(?:Error|what\(\)): .*NCCL (?:[Ee]rror|operation .* failed)|NCCL failure'
     summary: "NCCL reported an internal error, and the log does not say which"
@@ -48,11 +50,28 @@ rules:
       - "Despite its name it is seldom a bug in NCCL. Check NCCL_SOCKET_IFNAME, and that all nodes have the same NCCL."
     example: "ncclInternalError: Internal check failed."
 
+  - id: nccl.unwinding
+    cause: nccl.unspecified
+    role: symptom
+    strength: vague
+    candidates: [net.interface, host.shm, compat.library]
+    anchors: "[Async thread]"
+    pattern: '-> (?<code>[1-5]) \[Async'
+    summary: "NCCL's start-up failed with result {code}"
+    advice: "The NCCL WARN line before these names the cause."
+    example: "NCCL INFO group.cc:64 -> 2 [Async thread]"
+
   - id: library.no-handle
     cause: gpu.oom
     strength: vague
     candidates: [gpu.oom, compat.library, cuda.assert, compat.driver]
-    anchors: ["_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_INTERNAL_ERROR", "CUSOLVER_STATUS_INTERNAL_ERROR", "Failed to get convolution algorithm", "Unable to find a valid cuDNN algorithm", "unable to find an engine to execute", "No algorithm worked", "Could not create cudnn handle", "failed to create cublas handle", "Blas GEMM launch failed", "Blas SGEMM launch failed", "Blas xGEMM launch failed", "without BLAS support", "error : library not initialized", "Cannot create Cublas handle"]
+    anchors: ["_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_INTERNAL_ERROR",
+              "CUSOLVER_STATUS_INTERNAL_ERROR", "Failed to get convolution algorithm",
+              "Unable to find a valid cuDNN algorithm", "unable to find an engine to execute",
+              "No algorithm worked", "Could not create cudnn handle",
+              "failed to create cublas handle", "Blas GEMM launch failed",
+              "Blas SGEMM launch failed", "Blas xGEMM launch failed", "without BLAS support",
+              "error : library not initialized", "Cannot create Cublas handle"]
     summary: "cuBLAS or cuDNN could not start its work, most often for lack of GPU memory"
     advice:
       - "Run with a far smaller batch on an otherwise empty GPU (in TensorFlow, with TF_FORCE_GPU_ALLOW_GROWTH=true): if that works, it was memory."
@@ -65,7 +84,9 @@ rules:
     cause: compat.library
     strength: vague
     candidates: [compat.library, gpu.oom, compat.driver]
-    anchors: ["DNN library is not found", "DNN library initialization failed", "Fail to find the dnn implementation", "No DNN in stream executor", "No DNN support for stream", "dnn != nullptr", "dnn_support != nullptr"]
+    anchors: ["DNN library is not found", "DNN library initialization failed",
+              "Fail to find the dnn implementation", "No DNN in stream executor",
+              "No DNN support for stream", "dnn != nullptr", "dnn_support != nullptr"]
     summary: "cuDNN could not be loaded or started"
     example: "XlaRuntimeError: FAILED_PRECONDITION: DNN library initialization failed. Look at the errors above for more details."
 
@@ -73,16 +94,31 @@ rules:
     cause: cuda.launch-failed
     strength: vague
     candidates: [cuda.assert, gpu.oom, compat.library, cuda.illegal-access]
-    anchors: ["_STATUS_EXECUTION_FAILED", "CUBLAS_STATUS_INTERNAL_ERROR", "_STATUS_MAPPING_ERROR", "CUFFT_INTERNAL_ERROR", "CUFFT_EXEC_FAILED", "cuDNN launch failure", "GPU program failed to execute", "an access to GPU memory space failed", "an internal operation failed"]
+    anchors: ["_STATUS_EXECUTION_FAILED", "CUBLAS_STATUS_INTERNAL_ERROR", "_STATUS_MAPPING_ERROR",
+              "CUFFT_INTERNAL_ERROR", "CUFFT_EXEC_FAILED", "cuDNN launch failure",
+              "GPU program failed to execute", "an access to GPU memory space failed",
+              "an internal operation failed"]
     summary: "a kernel of cuBLAS, cuDNN or cuFFT failed, often because an earlier kernel had"
     advice: "Run once with CUDA_LAUNCH_BLOCKING=1, or one batch on the CPU: an index out of range or a wrong shape then shows as itself."
     example: "RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm( handle, opa, opb, m, n, k)`"
+
+  - id: cuda.initialisation
+    cause: gpu.not-visible
+    strength: vague
+    candidates: [app.exception, gpu.not-visible, compat.driver]
+    anchors: ["CUDA error: initialization error", "(3) : initialization error",
+              "Status: initialization error"]
+    summary: "CUDA could not be initialised in this process"
+    advice: "In a forked worker, such as a DataLoader's, keep CUDA out of it or use the `spawn` method. Elsewhere, run `firstfault doctor`."
+    example: "RuntimeError: CUDA error: initialization error"
 
   - id: cuda.unknown
     cause: unknown
     strength: vague
     candidates: [gpu.lost, gpu.not-visible, cuda.launch-failed]
-    anchors: ["CUDA error: unknown error", "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown", "cuda runtime error (999)", "cuda runtime error (30)", "CUDA driver error: unknown error"]
+    anchors: ["CUDA error: unknown error", "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown",
+              "cuda runtime error (999)", "cuda runtime error (30)",
+              "CUDA driver error: unknown error"]
     summary: "CUDA reported an unknown error (999)"
     advice: "`dmesg -T | grep NVRM` on that host decides: it is often a GPU or a driver that has stopped."
     example: "RuntimeError: CUDA error: unknown error"
@@ -101,7 +137,8 @@ rules:
     cause: unknown
     strength: vague
     candidates: [net.memlock, net.interface, net.ib, host.shm]
-    anchors: ["An error occurred in MPI_Init", "MPI_INIT failed for some reason", "Fatal error in PMPI_Init", "Fatal error in MPI_Init"]
+    anchors: ["An error occurred in MPI_Init", "MPI_INIT failed for some reason",
+              "Fatal error in PMPI_Init", "Fatal error in MPI_Init"]
     summary: "MPI could not start"
     advice: "The lines before this say which transport failed. `--mca pml ob1 --mca btl tcp,self` shows whether it is the RDMA set-up."
     example: "*** An error occurred in MPI_Init_thread"

@@ -50,17 +50,36 @@ static firstfault_status check_templates(const rule_set *set, rule *item, text_r
     return FIRSTFAULT_OK;
 }
 
-static firstfault_status check_patterns(rule *item, firstfault_error *err)
+/* A short expression can compile to a great deal, so `*bytes` counts what all of them take. */
+static firstfault_status check_pattern(const rule *item, rule_pattern *pattern, size_t *bytes,
+                                       firstfault_error *err)
 {
-    rule_pattern *const patterns[] = {&item->pattern, &item->within, &item->unless};
-    for (size_t i = 0; i < sizeof patterns / sizeof(rule_pattern *); i++) {
-        pcre2_code *code = NULL;
-        firstfault_status status = patterns[i]->source != NULL
-                                       ? rule_pattern_compile(patterns[i], item->file, &code, err)
-                                       : FIRSTFAULT_OK;
-        if (status != FIRSTFAULT_OK)
-            return status;
-    }
+    enum { MAX_COMPILED_MIB = 4 };
+    if (pattern->source == NULL)
+        return FIRSTFAULT_OK;
+    pcre2_code *code = NULL;
+    firstfault_status status = rule_pattern_compile(pattern, item->file, &code, err);
+    if (status != FIRSTFAULT_OK)
+        return status;
+    size_t size = 0;
+    pcre2_pattern_info(code, PCRE2_INFO_SIZE, &size);
+    *bytes += size;
+    if (*bytes > (size_t)MAX_COMPILED_MIB << 20)
+        return error_set(err, FIRSTFAULT_ERR_LIMIT, NULL,
+                         "%s:%zu: the regular expressions up to here compile to over %d MiB",
+                         item->file, pattern->line, MAX_COMPILED_MIB);
+    return FIRSTFAULT_OK;
+}
+
+static firstfault_status check_patterns(rule *item, size_t *bytes, firstfault_error *err)
+{
+    firstfault_status status = check_pattern(item, &item->pattern, bytes, err);
+    if (status == FIRSTFAULT_OK)
+        status = check_pattern(item, &item->within, bytes, err);
+    if (status == FIRSTFAULT_OK)
+        status = check_pattern(item, &item->unless, bytes, err);
+    if (status != FIRSTFAULT_OK)
+        return status;
     const char *key = rule_lookup_capture(item->lookup);
     if (key != NULL && !pattern_has_group(&item->pattern, key))
         return error_set(err, FIRSTFAULT_ERR_FORMAT, NULL,
@@ -103,12 +122,13 @@ static firstfault_status check_id(const rule_set *set, size_t index, firstfault_
 firstfault_status rules_check(const rule_set *set, size_t count, firstfault_error *err)
 {
     rule_matcher *matcher = NULL;
+    size_t compiled_bytes = 0;
     firstfault_status status = rule_matcher_create(set, &matcher, err);
     for (size_t i = 0; status == FIRSTFAULT_OK && i < count; i++) {
         rule *item = &set->rules.items[i];
         status = check_id(set, i, err);
         if (status == FIRSTFAULT_OK)
-            status = check_patterns(item, err);
+            status = check_patterns(item, &compiled_bytes, err);
         if (status == FIRSTFAULT_OK)
             status = check_templates(set, item, item->summaries, err);
         if (status == FIRSTFAULT_OK)

@@ -30,7 +30,7 @@ static const char report_it[] = "The job can go on. Tell the administrators if i
 #define BAD_COMMANDS                                                                               \
     APPLICATION(CAUSE_CUDA_LAUNCH_FAILED), "invalid or corrupted command stream", restart_job
 
-/* Meanings follow NVIDIA's Xid catalogue of October 2025. */
+/* Meanings follow NVIDIA's Xid catalogue of October 2025, and for 61 its earlier editions. */
 static const xid_info xids[] = {
     {8, 8, APPLICATION(CAUSE_CUDA_LAUNCH_FAILED), "the GPU stopped processing", restart_job},
     {11, 11, BAD_COMMANDS},
@@ -52,6 +52,7 @@ static const xid_info xids[] = {
     {54, 54, HARDWARE(CAUSE_GPU_THERMAL), "auxiliary power is not connected to the GPU",
      "Move the job off this host, and have the GPU's power cables checked."},
     {60, 60, MEDIA_ENGINE},
+    {61, 61, HARDWARE(CAUSE_GPU_LOST), "an internal microcontroller hit a breakpoint", reset_gpu},
     {62, 62, HARDWARE(CAUSE_GPU_LOST), "an internal microcontroller halted", reset_gpu},
     {63, 63, HARDWARE_NOTICE(CAUSE_GPU_ECC), "a memory row was remapped or a page retired",
      "Alone it is no fault: the repair takes effect at the GPU's next reset."},

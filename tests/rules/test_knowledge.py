@@ -36,6 +36,9 @@ HEALTHY = [
     "Process finished with exit code 0",
     "Registered a handler for the preemption signal",
     "Training is stopped if the loss is NaN",
+    "[c10d] The IPv6 network addresses of (head, 29500) cannot be retrieved (gai error: -2)",
+    NCCL + "NCCL WARN NET/OFI Couldn't open a fabric provider. RC: -61, ERROR: No data available",
+    NCCL + "NCCL WARN Connection closed by remote peer gpu08<4312>\n# Out of bounds values : 0 OK",
 ]
 
 FAULTS = [
@@ -66,6 +69,10 @@ FAULTS = [
     ("gpu.lost", "NVRM: Xid (PCI:0000:3b:00): 154, changed from 0x0 (None) to 0x2 (Node Reboot"),
     ("numerics.nonfinite", "step 40 | loss -nan | lr 1e-4"),
     ("sched.cancelled", "Spot Instance terminated [instance-terminated-by-user]"),
+    ("sched.node-fail", "The node it was running on is dead, as happens if the node was preempted"),
+    ("compat.arch", "nvcc fatal   : Value 'sm_35' is not defined for option 'gpu-architecture'"),
+    ("host.shm", "Bus error: /dev/shm has run out of space"),
+    ("cuda.assert", "Kernel.cu:9: run: block: [0,0,0], thread: [1,0,0] Assertion `index >= 0 && ind"),
     ("app.crash", "Exited with signal termination: Killed."),
     ("app.crash", "_job_complete: JobId=812 WTERMSIG 9"),
     ("unknown", "srun: error: Task launch for 812.0 failed on node gpu07: Job credential expired"),

@@ -101,3 +101,10 @@ def test_files_past_the_limits_are_refused(cli, files):
     too_large = cli("why", *files(RULE + "#" * (4 << 20)))
     assert too_large.returncode == 2
     assert "site.yaml" in too_large.stderr
+
+
+def test_patterns_that_compile_to_too_much_are_refused(cli, files):
+    rule = "  - {{id: r{}, role: warning, anchors: message, pattern: '(?:ab|c){{2000}}'}}\n"
+    done = cli("why", *files("schema: 1\nrules:\n" + "".join(map(rule.format, range(5000)))))
+    assert done.returncode == 2
+    assert "over 4 MiB" in done.stderr
