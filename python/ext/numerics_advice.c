@@ -85,6 +85,8 @@ static const advice_rule rules[] = {
      FROM_FINITE,
      "An outlier overflowed the batch's variance. Running statistics do not recover and spoil "
      "every evaluation: clip or normalise the input, and restore them from a checkpoint."},
+    {FORWARD " backward", "copy fill index_put index_fill masked_fill full full_like", MADE_NAN,
+     "The value was written here, not computed: leave it out before any arithmetic uses it."},
     {FORWARD, NULL, FROM_BAD,
      "An operand already held a mask, padding or bad data, and this op computed with it: select "
      "the valid values first, since 0 * inf and 0 * NaN are NaN."},

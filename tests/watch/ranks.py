@@ -130,6 +130,21 @@ def without_optimizer():
             loss_of(model, None).backward()
 
 
+def other_ranks_shard():
+    """Rank 1 spoils only the rows of a gradient that rank 0 keeps."""
+    inner, model, optimizer = build("fsdp")
+
+    def spoil_first_row(module, args, output):
+        output.register_hook(lambda gradient: gradient.index_fill(1, first, NAN))
+
+    first = torch.tensor([0], device=KIND)
+    with firstfault.watch(model, optimizer, trace=True):
+        loop(model, optimizer, steps=BAD_STEP)
+        if RANK == 1:
+            inner[0].register_forward_hook(spoil_first_row)
+        loop(model, optimizer, steps=1)
+
+
 def one_shards_state():
     _, model, optimizer = build("fsdp")
     with firstfault.watch(model, optimizer):
@@ -161,6 +176,7 @@ def cases():
     yield "unwrapped", faulty, "ddp", "loss_only", 1, False, True
     yield "accumulation", lambda: faulty("ddp", "backward", 1, False, micro_batches=3)
     yield "late in fsdp", lambda: faulty("fsdp", "backward", 1, False, micro_batches=5)
+    yield "other half of fsdp", other_ranks_shard
     yield "no optimizer", without_optimizer
     yield "fsdp state", one_shards_state
     yield "skipped once", scaled, "once"

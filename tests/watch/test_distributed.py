@@ -72,10 +72,23 @@ def test_the_trace_sees_through_the_collectives(seen, parallel, fault):
 
 
 @pytest.mark.parametrize(
-    "case", ["unwrapped", "accumulation", "late in fsdp", "no optimizer", "fsdp state"]
+    "case",
+    [
+        "unwrapped",
+        "accumulation",
+        "late in fsdp",
+        "other half of fsdp",
+        "no optimizer",
+        "fsdp state",
+    ],
 )
 def test_other_ways_for_one_rank_to_go_bad(seen, case):
     assert_blames(seen(case), 1)
+
+
+def test_a_rank_whose_own_shard_is_clean_still_names_the_birthplace(seen):
+    culprit = seen("other half of fsdp")[1]
+    assert (culprit["tensors"], culprit["phase"], culprit["module"]) == ([], "backward", "0")
 
 
 def test_a_collapsing_scale_is_laid_at_the_rank_whose_gradients_overflow(seen):

@@ -12,7 +12,7 @@ from firstfault._torch.local import LocalGradients
 from firstfault._torch.model import Model, gradients
 from firstfault._torch.peers import WITHDRAWN, Peers, global_rank
 from firstfault._torch.probe import Item, Probe, Role, nonfinite
-from firstfault._torch.report import error_for
+from firstfault._torch.report import error_for, victims_error
 from firstfault._torch.scaling import ScaledStep
 from firstfault._torch.search import leaves_of
 from firstfault._torch.shield import Shield
@@ -146,12 +146,10 @@ class Checks:
         if peers is not None and alarm == WITHDRAWN:
             peers.leave()
             peers = None
-        try:
-            if alarm:
-                self._settle(step, bad, peers, optimizer, scaled)
-        finally:
-            if self._local is not None:
-                self._local.reset()
+        if alarm:
+            self._settle(step, bad, peers, optimizer, scaled)
+        elif self._local is not None:
+            self._local.reset()
 
     def _settle(
         self,
@@ -163,17 +161,21 @@ class Checks:
     ) -> None:
         """Raise, unless every alarm turns out to be a mask."""
         fault = self._shield.run(self._examine, step, bad, optimizer, scaled) or Fault(step, [])
-        evidence = fault.evidence
-        if peers is not None:
-            evidence, rank = peers.strongest(fault.evidence)
-            if evidence > fault.evidence:
-                fault.victim, fault.culprit = True, rank
+        # Before the ranks part: a launcher kills them all once the first has exited, and the one
+        # at fault must not still be writing its report.
+        own = self._shield.run(error_for, fault, global_rank()) if fault.evidence else None
+        culprit = None
+        if peers is None:
+            victim = fault.came_through_gradients and fault.evidence == Evidence.SHARED
         else:
-            fault.victim = evidence == Evidence.SHARED and fault.came_through_gradients
-        if evidence:
-            if self._local is not None:
-                self._local.reset()
-            raise error_for(fault, global_rank())
+            strongest, culprit = peers.strongest(fault.evidence)
+            victim = strongest > fault.evidence
+        if self._local is not None:
+            self._local.reset()
+        if victim:
+            raise victims_error(fault, global_rank(), culprit)
+        if own is not None:
+            raise own
 
     def _examine(
         self, step: int, bad: list[Item], optimizer: Any, scaled: ScaledStep | None

@@ -35,8 +35,10 @@ class Fault:
     """Set if the fault is that the scale has collapsed."""
     bad_local_gradient: bool | None = None
     """None outside a distributed job."""
-    victim: bool = False
-    culprit: int | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(item.name + item.suffix for item in self.items))
 
     @property
     def first_role(self) -> Role:

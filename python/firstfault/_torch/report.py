@@ -33,27 +33,26 @@ _PASSES = {Phase.FORWARD: "the forward pass", Phase.LOSS: "the loss"}
 
 
 def error_for(fault: Fault, rank: int | None) -> NonFiniteError:
-    names = list(dict.fromkeys(item.name + item.suffix for item in fault.items))
-    if fault.victim or not fault.items:
-        return _bystander(fault, rank, names)
-
-    item = _telling_item(fault)
-    seen = _sighting(fault.step, item)
-    origin = _with_parameter(fault.origin, item) if fault.origin else seen
-    summary = _SIGHTINGS[item.role][1].format(
-        name=item.name, suffix=item.suffix, kinds=_kinds(seen.result)
-    )
-    if fault.loss_scale is not None:
-        summary = f"the loss scale has collapsed to {fault.loss_scale:g} and still {summary}"
-    if fault.origin is not None and (origin.op or origin.phase is Phase.INPUT):
+    # Under FSDP the rank at fault can be left with a clean shard, and so with no bad tensor.
+    item = _telling_item(fault) if fault.items else None
+    origin, summary = fault.origin, "a gradient is not finite"
+    if item is not None:
+        seen = _sighting(fault.step, item)
+        origin = _with_parameter(origin, item) if origin else seen
+        summary = _SIGHTINGS[item.role][1].format(
+            name=item.name, suffix=item.suffix, kinds=_kinds(seen.result)
+        )
+    if origin is None:
+        headline = _headline(fault, rank, summary)
+        return NonFiniteError(headline, step=fault.step, phase=Phase.BACKWARD.value, rank=rank)
+    if origin.op or origin.phase is Phase.INPUT:
         summary = f"{_birth(origin)}; {summary}"
 
     advice = _advice(fault, origin)
-    where = "" if rank is None else f" on rank {rank}"
     sections = [
-        f"non-finite values at step {fault.step}{where}: {summary}",
+        _headline(fault, rank, summary),
         *(_evidence(origin) if fault.origin else ()),
-        _affected(fault.items, item),
+        _affected(fault.items, item) if item else "",
         "\n".join(_paragraph("try: ", text) for text in advice),
     ]
     return NonFiniteError(
@@ -64,7 +63,7 @@ def error_for(fault: Fault, rank: int | None) -> NonFiniteError:
         op=origin.op,
         parameter=origin.parameter,
         rank=rank,
-        tensors=names,
+        tensors=fault.names,
         location=origin.location,
         argument=origin.argument,
         sample=origin.index[0] if origin.index else None,
@@ -72,22 +71,21 @@ def error_for(fault: Fault, rank: int | None) -> NonFiniteError:
     )
 
 
-def _bystander(fault: Fault, rank: int | None, names: list[str]) -> NonFiniteError:
-    """The error of a rank that has no bad tensor of its own making to show."""
-    if not fault.victim:
-        where = "" if rank is None else f" on rank {rank}"
-        summary = "the gradients overflow at every loss scale"
-        if fault.loss_scale is not None:
-            summary = f"the loss scale has collapsed to {fault.loss_scale:g}"
-        headline = f"non-finite values at step {fault.step}{where}: {summary}"
-        return NonFiniteError(headline, step=fault.step, phase=Phase.BACKWARD.value, rank=rank)
+def victims_error(fault: Fault, rank: int | None, culprit: int | None) -> NonFiniteError:
     summary = "its own loss and gradients were finite until they were combined"
-    if fault.culprit is not None:
-        summary = f"they began on rank {fault.culprit}, whose error has the details"
+    if culprit is not None:
+        summary = f"they began on rank {culprit}, whose error has the details"
     headline = f"non-finite values at step {fault.step} reached rank {rank} from another rank"
     return NonFiniteError(
-        f"{headline}: {summary}", step=fault.step, rank=rank, victim=True, tensors=names
+        f"{headline}: {summary}", step=fault.step, rank=rank, victim=True, tensors=fault.names
     )
+
+
+def _headline(fault: Fault, rank: int | None, summary: str) -> str:
+    if fault.loss_scale is not None:
+        summary = f"the loss scale has collapsed to {fault.loss_scale:g}, and still {summary}"
+    where = "" if rank is None else f" on rank {rank}"
+    return f"non-finite values at step {fault.step}{where}: {summary}"
 
 
 def _telling_item(fault: Fault) -> Item:

@@ -66,7 +66,8 @@ class Shield:
             try:
                 return self.run(hook, *args, always=always)
             except NonFiniteError as error:
-                raise error.with_traceback(None) from None  # our frames tell the user nothing
+                # Our own frames would tell the user nothing.
+                raise error.with_traceback(None) from None
 
         hidden: Callable[..., Any] = torch.compiler.disable(shielded)
         return hidden
