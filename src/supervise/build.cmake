@@ -2,8 +2,13 @@
 file(GLOB site_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/site/*.py)
 firstfault_embed(supervise_site_files ${site_files})
 
-# Loading the rules for each input would leave the fuzzer no time for anything else.
-if(FIRSTFAULT_FUZZ)
-  cmake_language(DEFER CALL target_link_options fuzz_run_folder PRIVATE
-                 -Wl,--wrap=rules_load,--wrap=rules_destroy)
-endif()
+# Loading the rules again for each input, or each failed allocation, would take nearly all the time.
+function(load_rules_once)
+  foreach(target IN ITEMS fuzz_run_folder test_supervise_folder)
+    if(TARGET ${target})
+      target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/c/supervise/rules_once.c)
+      target_link_options(${target} PRIVATE -Wl,--wrap=rules_load,--wrap=rules_destroy)
+    endif()
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL load_rules_once)

@@ -86,6 +86,13 @@ def test_runs_once_to_the_end(run, undisturbed, fault):
     assert "firstfault" not in done.err
 
 
+def test_a_watched_nan_is_rerun_once_and_said_not_to_recur(run, undisturbed):
+    done = run_drill(run, "nan", 1, "--watch")
+    assert (done.causes, done.attempts[0]["rank"]) == (["numerics.nonfinite", "none"], 1)
+    assert "did not recur" in done.attempts[1]["summary"]
+    assert weights_of(done.out) == undisturbed()
+
+
 def test_the_jobs_own_timeout_blames_the_rank_that_hung(run):
     done = run(torchrun(*drill("hang", 2, "--timeout", 15), ranks=3))
     assert (done.causes, done.attempts[0]["rank"]) == (["collective.timeout"], 2)

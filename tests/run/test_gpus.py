@@ -4,7 +4,7 @@ import shlex
 import socket
 
 from gpu.fake_nvml import FakeNvml, uuid
-from run.harness import HERE, python
+from run.harness import HERE, needs_namespaces, python
 
 LAUNCH_FAILURE = "raise RuntimeError('CUDA error: unspecified launch failure')"
 
@@ -39,3 +39,17 @@ def test_an_inner_supervisors_gpus_reach_the_outer_verdict(run, program, tmp_pat
     done = run([program, "run", "--", "sh", "-c", job], env=driver.env)
     assert (done.causes, done.attempts[0]["gpu"]) == (["gpu.ecc"], uuid(1))
     assert done.err.count("firstfault: gpu.ecc") == 1
+
+
+def test_a_small_dev_shm_explains_a_bare_nccl_error(run, tmp_path):
+    needs_namespaces()
+    small = [
+        "unshare",
+        "-m",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=64m tmpfs /dev/shm; exec "$@"',
+        "sh",
+    ]
+    job = python("raise RuntimeError('NCCL error in: NCCLUtils.hpp:275, unhandled system error')")
+    assert run(job, prefix=small, env=FakeNvml(tmp_path).env).causes == ["host.shm"]

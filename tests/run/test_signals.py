@@ -113,3 +113,23 @@ def test_being_suspended_is_no_hang(run, tmp_path):
     job.await_output("ready", job.out.count("ready") + 5)
     (tmp_path / "go").touch()
     assert job.wait().causes == ["none"]
+
+
+@pytest.mark.slow
+def test_a_process_that_cannot_be_killed_is_reported_and_nothing_restarts(run):
+    if os.geteuid() != 0:
+        pytest.skip("becoming another user needs root")
+    code = """
+        import os, time
+        done, ready = os.pipe()
+        if os.fork() == 0:
+            os.setuid(65534)
+            os.write(ready, b".")
+            time.sleep(600)
+        os.read(done, 1)
+        os.abort()
+    """
+    without_the_right = ["setpriv", "--bounding-set", "-kill", "--inh-caps", "-kill"]
+    job = run.start(python(code), "--restarts", 2, prefix=without_the_right).wait()
+    assert job.causes == ["app.crash"]
+    assert "cannot be killed" in job.attempts[0]["reason"]
