@@ -286,6 +286,7 @@ rules:
               "fp8e4nv not supported", "was built for sm", "no kernel found to launch",
               "is not defined for option 'gpu-architecture'", "requires device with capability"]
     pattern: '\b(?<arch>(?:sm|compute)_\d+a?)|$'
+    unless: '(?i)quantiz|falling back|fall back|will default'
     summary:
       - "the build and the GPU do not share a compute capability ({arch})"
       - "the build does not support this GPU's compute capability"

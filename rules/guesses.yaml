@@ -7,7 +7,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["capability", "capabilities", "architecture", "functionality is not supported"]
-    pattern: '(?:Error: |ERROR|FATAL|[Ff]atal|BLAS error)(?i:(?=.*(?:(?:compute|cuda|device|gpu|\d) (?:capabilit|architecture)|sm_\d|functionality))(?=.*(?:support|require|lower|too old|not defined|compatible|at least)))'
+    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal|BLAS error))(?i:(?=.*(?:(?:compute|cuda|device|gpu|\d) (?:capabilit|architecture)|sm_\d|functionality))(?=.*(?:support|require|lower|too old|not defined|compatible|at least)))'
     summary: "the program reports that it does not support this GPU's compute capability"
     example: "FATAL: this GPU's compute capability is lower than the kernel needs"
 
@@ -16,7 +16,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["driver version", "NVIDIA driver", "CUDA driver", "GPU driver"]
-    pattern: '(?:Error: |ERROR|FATAL|[Ff]atal).*(?i:too old|outdated|insufficient|mismatch|incompatible|update your|upgrade|or newer|or later)'
+    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal)).*(?i:too old|outdated|insufficient|mismatch|incompatible|update your|upgrade|or newer|or later)'
     summary: "the program reports that the driver does not fit"
     example: "RuntimeError: this build needs NVIDIA driver 550 or newer"
 
@@ -27,7 +27,7 @@ rules:
     anchors: ["cuDNN ", " cuDNN", "cuBLAS ", "cuSolver ", "cuSparse ", "NCCL library",
               "NCCL version mis", "CUDA toolkit", "CUDA version", "CUDA runtime", "libcudnn",
               "libcublas", "libcudart"]
-    pattern: '(?:Error: |ERROR|FATAL|[Ff]atal).*(?i:mismatch|incompatible|not compatible|too old|not found|not installed|(?:could not|cannot|unable to|failed to) (?:find|load|locate)|not been initialized|or newer|or later|or higher)'
+    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal)).*(?i:mismatch|incompatible|not compatible|too old|not found|not installed|(?:could not|cannot|unable to|failed to) (?:find|load|locate)|not been initialized|or newer|or later|or higher)'
     summary: "the program reports that a CUDA library is missing or does not fit"
     example: "RuntimeError: cuSolver has not been initialized"
 
@@ -37,7 +37,7 @@ rules:
     uncertain: true
     anchors: ["no GPU", "no CUDA", "any GPU", "any CUDA", "GPU not", "CUDA not", "GPU is not",
               "CUDA device", "no NVIDIA"]
-    pattern: '(?:Error: |ERROR|FATAL|[Ff]atal).*(?i:\bno (?:GPU|CUDA|NVIDIA)[\w -]{0,24}(?:found|available|detected|visible|present)|(?:find|detect) (?:any|a) (?:GPU|CUDA)|(?:GPU|CUDA)(?: device)?s? (?:is |are )?not (?:available|found|detected))'
+    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal)).*(?i:\bno (?:GPU|CUDA|NVIDIA)[\w -]{0,24}(?:found|available|detected|visible|present)|(?:find|detect) (?:any|a) (?:GPU|CUDA)|(?:GPU|CUDA)(?: device)?s? (?:is |are )?not (?:available|found|detected))'
     summary: "the program reports that it has no GPU"
     example: "ERROR: could not find any GPU on this node"
 
@@ -46,7 +46,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["/dev/shm", "shared memory", "shm_open", "shm size"]
-    pattern: '(?:Error: |ERROR|FATAL|[Ff]atal|Bus error)(?i:(?=.*(?:space|small|full|insufficient|not enough|allocate|exceed)))'
+    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal|Bus error))(?i:(?=.*(?:space|small|full|insufficient|not enough|allocate|exceed)))'
     unless: '(?i)kernel|block|triton|cuda'
     summary: "the program reports that shared memory is short"
     example: "ERROR: /dev/shm is too small for the sample cache"
@@ -87,7 +87,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["InfiniBand", " RDMA ", "ibverbs", "IBV_WC_"]
-    pattern: '(?:[a-z]Error: |FATAL|what\(\)).*(?i:fail|error|down|timeout|timed out)'
+    pattern: '^(?>.*?(?:[a-z]Error: |FATAL|what\(\))).*(?i:fail|error|down|timeout|timed out)'
     summary: "the program reports an error of the RDMA network"
     example: "RuntimeError: RDMA write failed on mlx5_0"
 

@@ -125,7 +125,7 @@ rules:
               ", -nan", "ss=nan", "st=nan", "ss nan", "   nan", ":  nan", "': 'nan", "\": \"nan",
               "is nan", "became nan", "nan loss", "nan avg", "tensor(nan", "step=nan",
               "non-finite loss"]
-    pattern: '(?i)^(?:.*?\b(?:step|iter|iteration|global_step)\b["'']?[ :=]+(?<step>\d+))?.*?(?:(?<!val_|eval_|val |valid_|test_|best_|best |val/|eval/|validation |min_)(?:loss(?![_ /-]?scale|[_/](?:val|eval|test))(?:[_/]\w+| value)?|\bcost)["'']?(?: is | became | ?[:=] *| +)["'']?(?:tensor\(|-)?(?<value>nan)\b|\b(?<value>nan|non-finite) loss\b(?! *[:=])|\b(?<value>nan) avg\b|^\s*\d+/\d+\s+[\d.]+G\s+(?<value>nan)\s)'
+    pattern: '(?i)^(?>(?=.*?\b(?:step|iter|iteration|global_step)\b["'']?[ :=]+(?<step>\d+))|).*?(?=[lcn]|^)(?:(?<!val_|eval_|val |valid_|test_|best_|best |val/|eval/|validation |min_)(?:loss(?![_ /-]?scale|[_/](?:val|eval|test))(?:[_/]\w+| value)?|\bcost)["'']?(?: is | became | ?[:=] *| +)["'']?(?:tensor\(|-)?(?<value>nan)\b|\b(?<value>nan|non-finite) loss\b(?! *[:=])|\b(?<value>nan) avg\b|^\s*\d+/\d+\s+[\d.]+G\s+(?<value>nan)\s)'
     unless: '\b0%\||(?i:\b(?:if|no|when|on) (?:the )?(?:nan )?loss)'
     summary: ["the loss is {value} at step {step}", "the loss is {value}"]
     example:

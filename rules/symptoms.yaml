@@ -41,7 +41,7 @@ rules:
     role: symptom
     strength: generic
     anchors: ["watchdog got stuck for", "Heartbeat monitor timed out",
-              "dump signal due to a collective timeout", "Timeout at NCCL work", "NCCL timeout in",
+              "dump signal due to a collective timeout", "Timeout at NCCL work", "NCCL timeout in ",
               "NCCL operation timeout", "Engine iteration timed out",
               "RPC call to execute_model timed out", "RayChannelTimeoutError",
               "is stalled for longer than",

@@ -108,7 +108,7 @@ rules:
     candidates: [compat.arch, compat.library, gpu.not-visible, compat.driver]
     anchors: ["Unable to initialize backend", "No visible GPU devices",
               "no platforms that are instances of gpu", "GPU device not found",
-              "Unknown backend cuda", "but available devices are", "no supported devices found",
+              "Unknown backend cuda", "but available devices are", "no supported devices found for platform",
               "Could not satisfy explicit device", "Cannot assign a device",
               "Could not find registered platform with name",
               "No OpKernel was registered to support Op 'Cudnn", "Invalid CUDA 'device"]

@@ -133,6 +133,16 @@ rules:
     summary: "the framework ran out of a resource, most often GPU memory"
     example: "tensorflow.python.framework.errors_impl.ResourceExhaustedError: Graph execution error:"
 
+  - id: tensorflow.unavailable
+    cause: collective.peer-lost
+    role: symptom
+    strength: generic
+    candidates: [collective.peer-lost, net.unreachable, host.io]
+    anchors: ["UnavailableError", "Error: UNAVAILABLE"]
+    pattern: '^\W*(?:tensorflow\.[\w.]+\.|tf\.errors\.)?UnavailableError(?::|$)|RuntimeError: UNAVAILABLE'
+    summary: "another task, or a service that the job uses, is unavailable"
+    example: "tensorflow.python.framework.errors_impl.UnavailableError: Graph execution error:"
+
   - id: mpi.start-failed
     cause: unknown
     strength: vague

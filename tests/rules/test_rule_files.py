@@ -32,7 +32,9 @@ def test_a_rule_speaks_with_the_values_of_the_log(verdict_of, files):
 
 @pytest.mark.parametrize("role", ["harmless", "warning", "ignore"])
 def test_a_rule_can_silence_a_built_in_one(verdict_of, files, role):
-    arguments = files(HEAD + f"    role: {role}\n    anchors: probe\n", "probe: Stale file handle\n")
+    arguments = files(
+        HEAD + f"    role: {role}\n    anchors: probe\n", "probe: Stale file handle\n"
+    )
     assert verdict_of("why", arguments[-1])["cause"] == "host.io"
     assert verdict_of("why", *arguments)["cause"] == "none"
 
