@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
 from firstfault._errors import NonFiniteError
@@ -233,7 +234,7 @@ class GateCallback(tf.keras.callbacks.Callback):
         step = self._earlier_steps + batch
         self._steps = step + 1
         losses = {name: value for name, value in (logs or {}).items() if name.endswith("loss")}
-        bad = [name for name, value in losses.items() if _nonfinite_flags([value])[0]]
+        bad = [name for name, value in losses.items() if not np.isfinite(value).all()]
         if not bad:
             return
         self.on_train_end()

@@ -27,6 +27,9 @@ bool flight_is_dump(const char *path, const void *head, size_t length)
         if (key != NULL && (!is_json || (key - text >= 2 && key[-1] == '"' && key[-2] != '\\')))
             return true;
     }
+    /* Older releases begin with their entries, whose frames can fill the head. */
+    if (!is_json && memmem(text, length < 32 ? length : 32, "entries", strlen("entries")) != NULL)
+        return memmem(text, length, "frames", strlen("frames")) != NULL;
     return !is_json && (text_starts_with(name, "nccl_trace_rank_") ||
                         text_starts_with(name, "comm_lib_trace_rank_"));
 }

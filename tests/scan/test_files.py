@@ -1,12 +1,11 @@
 """Damaged files, files that cannot be read, and folders."""
 
-import contextlib
 import gzip
 import json
 import os
 import pickle
 import struct
-import threading
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -163,43 +162,16 @@ def test_a_fault_is_reported_beside_what_was_not_read(scan, tmp_path):
     assert [f["role"] for f in verdict["findings"]] == ["cause", "warning"]
 
 
-@pytest.mark.parametrize("shrinks", [True, False])
-def test_a_file_that_changes_gets_an_error(cli, tmp_path, shrinks):
-    size = 64 << 30  # a hole, which takes no room and a long time to read
+def test_a_file_that_shrinks_gets_an_error_and_no_sigbus(program, tmp_path):
+    size = 256 << 30  # a hole, which takes no room and minutes to read
     path = write_safetensors(tmp_path / "m.safetensors", {"w": entry(0, size, [size // 4])}, size)
-    if not shrinks:
-        size = 1 << 28
-        write_safetensors(path, {"w": entry(0, size, [size // 4])}, size)
-    whole, done = path.stat().st_size, threading.Event()
-
-    def meddle():
-        with open(path, "r+b", buffering=0) as file:
-            while not done.wait(0.001):
-                if not shrinks:
-                    os.pwrite(file.fileno(), b"\0", whole - 1)
-                elif os.fstat(file.fileno()).st_size == whole and is_being_read(path):
-                    file.truncate(1 << 20)
-
-    thread = threading.Thread(target=meddle)
-    thread.start()
-    try:
-        result = cli("scan", path)
-    finally:
-        done.set()
-        thread.join()
-    assert result.returncode == 2
-    assert "changed while it was read" in result.stderr
-
-
-def is_being_read(path):
-    """Whether a child of this process has read a megabyte, and has the file open."""
-    with open(f"/proc/self/task/{os.getpid()}/children") as children:
-        for pid in children.read().split():
-            with contextlib.suppress(OSError), open(f"/proc/{pid}/io") as io:
-                opened = [each.resolve() for each in Path(f"/proc/{pid}/fd").iterdir()]
-                if path.resolve() in opened and int(io.readline().split()[1]) > 1 << 20:
-                    return True
-    return False
+    with subprocess.Popen([program, "scan", path], stderr=subprocess.PIPE, text=True) as child:
+        counters = Path(f"/proc/{child.pid}/io")
+        while child.poll() is None and int(counters.read_text().split()[1]) < 1 << 22:
+            pass
+        os.truncate(path, 1 << 20)
+        assert "changed while it was read" in child.stderr.read()
+    assert child.returncode == 2
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ def test_each_bad_tensor_is_named(scan, tmp_path, name):
     assert found["large"].endswith("first at [2500001]")
 
 
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
 @pytest.mark.parametrize("name", ["model.pt", "model.safetensors"])
 def test_every_float_type_is_read(scan, tmp_path, name):
     kinds = (

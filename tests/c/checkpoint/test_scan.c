@@ -1,5 +1,6 @@
 /* tests/scan has the formats. These are the cases that only C can set up, on the fuzzers' seeds. */
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -52,13 +53,19 @@ static bool cut_the_file(void *context, const char *path, uint64_t bytes)
     return truncate(path, 20) == 0;
 }
 
+static bool touch_the_file(void *context, const char *path, uint64_t bytes)
+{
+    (void)context, (void)bytes;
+    return utimes(path, (struct timeval[]){{1, 0}, {1, 0}}) == 0;
+}
+
 static bool say_stop(void *context, const char *path, uint64_t bytes)
 {
     (void)context, (void)path, (void)bytes;
     return false;
 }
 
-static void a_file_cut_in_mid_scan_is_unreadable(void **unused)
+static void a_file_changed_in_mid_scan_is_unreadable(void **unused)
 {
     (void)unused;
     const char *path = copy_seed(SEEDS "safetensors/tensors", "cut.safetensors");
@@ -67,11 +74,14 @@ static void a_file_cut_in_mid_scan_is_unreadable(void **unused)
     scan_options options = {.progress = say_stop};
     assert_int_equal(scan_checkpoints(&path, 1, &options, &findings, &result, NULL),
                      FIRSTFAULT_ERR_TIMEOUT);
-    options.progress = cut_the_file;
-    assert_int_equal(scan_checkpoints(&path, 1, &options, &findings, &result, NULL), FIRSTFAULT_OK);
-    assert_int_equal(result.state, SCAN_UNREADABLE);
-    assert_non_null(strstr(result.trouble.message, "changed while it was read"));
-    assert_int_equal(findings.count, 1);
+    for (size_t round = 1; round <= 2; round++) {
+        options.progress = round == 1 ? touch_the_file : cut_the_file;
+        assert_int_equal(scan_checkpoints(&path, 1, &options, &findings, &result, NULL),
+                         FIRSTFAULT_OK);
+        assert_int_equal(result.state, SCAN_UNREADABLE);
+        assert_non_null(strstr(result.trouble.message, "changed while it was read"));
+        assert_int_equal(findings.count, round); /* and not the NaN that the first round saw */
+    }
     finding_list_free(&findings);
 }
 
@@ -79,7 +89,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_allocation_may_fail),
-        cmocka_unit_test(a_file_cut_in_mid_scan_is_unreadable),
+        cmocka_unit_test(a_file_changed_in_mid_scan_is_unreadable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
