@@ -6,7 +6,6 @@ It runs with or without a GPU. Its data has one read that fails and one batch wi
 from __future__ import annotations
 
 import functools
-import logging
 import sys
 
 import numpy as np
@@ -31,7 +30,6 @@ def read_batch(step: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def main() -> int:
-    logging.basicConfig(format="%(name)s: %(message)s")
     model = tf.keras.Sequential([tf.keras.Input((8,)), tf.keras.layers.Dense(1)])
     optimizer = tf.keras.optimizers.SGD(0.05)
     gate = Gate(optimizer)
