@@ -54,15 +54,16 @@ def test_two_sound_hosts(pair):
     assert float(verdict["summary"].split("bandwidth of ")[1].split()[0]) > 0
 
 
-def test_a_firewall_that_passes_only_the_rendezvous(pair):
+@pytest.mark.parametrize("launcher", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_firewall_that_passes_only_the_rendezvous(pair, launcher):
     if shutil.which("nft") is None:
         pytest.skip("needs nftables")
     pair[1].sh(
         "nft 'add table inet wall; add chain inet wall in { type filter hook input priority 0; };"
         " add rule inet wall in iifname eth0 tcp sport != 29500 drop'"
     )
-    verdict, ends = probe(pair, timeout=10)
-    assert all(end.returncode != 0 for end in ends)
+    verdict, ends = probe(pair, timeout=10, launcher=launcher)
+    assert [end.returncode for end in ends] == [1, 1]
     assert verdict["cause"] == "net.unreachable"
     assert "node-a cannot reach node-b at 10.1.0.2" in verdict["summary"]
     assert "net.unreachable" in ends[1].stderr
@@ -70,7 +71,10 @@ def test_a_firewall_that_passes_only_the_rendezvous(pair):
 
 @pytest.mark.parametrize(
     ("interface", "said"),
-    [("docker0", "node-a cannot reach node-b at 172.17.0.1"), ("lo", "its loopback address")],
+    [
+        ("docker0", "node-a cannot reach node-b at 172.17.0.1"),
+        pytest.param("lo", "its loopback address", marks=pytest.mark.slow),
+    ],
 )
 def test_a_wrong_interface(pair, interface, said):
     first, second = pair
