@@ -32,7 +32,7 @@ enum {
     MARK_STALE_STEP = 1 << 12, /* the process has printed no progress lately */
     MARK_RECOVERED = 1 << 13,  /* judged to have passed, because training went on */
     MARK_HABITUAL = 1 << 14,   /* training went on after an earlier time that it was printed */
- MARK_RAISED = 1 << 15, /* it is an exception, or part of one */
+    MARK_RAISED = 1 << 15,     /* it is an exception, or part of one */
 };
 
 enum { NO_MESSAGE = -1, LOCATION_LIMIT = 160 };
@@ -76,10 +76,10 @@ typedef struct {
     double modified;   /* Unix seconds */
     uint32_t advances; /* how often training was seen to move on */
     bool was_read;
-    bool has_agent;      /* a launcher such as torchrun runs under each task */
-    bool may_restart;    /* its launcher reported a failure and did not give up */
-    int64_t finished_at; /* the line that says that training ended, or 0 */
-const sighting *last_error; /* that ended a process; set while the job is judged */
+    bool has_agent;             /* a launcher such as torchrun runs under each task */
+    bool may_restart;           /* its launcher reported a failure and did not give up */
+    int64_t finished_at;        /* the line that says that training ended, or 0 */
+    const sighting *last_error; /* that ended a process; set while the job is judged */
 } log_source;
 
 typedef struct {

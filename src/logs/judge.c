@@ -27,7 +27,8 @@ firstfault_status judge_evidence(log_evidence *evidence, finding_list *findings,
                     .outcome = *outcome};
     if (job.count == 0)
         return FIRSTFAULT_OK;
-    firstfault_status status = weigh(&job) ? judge_report(&job, findings, err) : error_no_memory(err);
+    firstfault_status status =
+        weigh(&job) ? judge_report(&job, findings, err) : error_no_memory(err);
     free(job.ranks);
     if (status == FIRSTFAULT_OK)
         *outcome = job.outcome;

@@ -67,7 +67,9 @@ static inline bool rank_is_silent(const rank_state *rank)
 static inline int64_t rank_last_step(const rank_state *rank)
 {
     const sighting *last = rank->progress;
-    return last != NULL && last->unit >= UNIT_STEP && !sighting_has(last, MARK_STALE_STEP) ? last->step : -1;
+    return last != NULL && last->unit >= UNIT_STEP && !sighting_has(last, MARK_STALE_STEP)
+               ? last->step
+               : -1;
 }
 
 /* Appends the findings, and updates `*outcome` with what the evidence shows. */

@@ -5,7 +5,6 @@
 #include "logs/exits.h"
 #include "logs/judge.h"
 
-
 enum { WARNING_REACH = 10 }; /* lines */
 
 static void count_in(rank_state *rank, const sighting *seen)
@@ -291,7 +290,7 @@ void judge_culprit(log_case *job)
     heed_last_warning(job);
     job->culprit = search_culprit(job);
     put_timeouts_before_lost_peers(job);
- bool has_cause = false;
+    bool has_cause = false;
     for (size_t i = 0; i < job->count; i++)
         has_cause |= job->items[i].role == ROLE_CAUSE;
     if (!has_cause && job->culprit.rank >= 0)

@@ -13,14 +13,13 @@ static void recover(sighting *seen)
     seen->role = ROLE_WARNING;
 }
 
-
-
 /* The kernel's log keeps what happened to other jobs, days ago. */
 static void age_kernel_messages(log_case *job)
 {
     double newest[STAMP_UPTIME + 1] = {0}, job_failed = NAN;
     for (const sighting *seen = job->items; seen < job->items + job->count; seen++) {
-        if (sighting_has(seen, MARK_KERNEL) && seen->role == ROLE_CAUSE && seen->strength > STRENGTH_VAGUE)
+        if (sighting_has(seen, MARK_KERNEL) && seen->role == ROLE_CAUSE &&
+            seen->strength > STRENGTH_VAGUE)
             newest[seen->stamp.kind] = fmax(newest[seen->stamp.kind], seen->stamp.seconds);
         else if (!sighting_has(seen, MARK_KERNEL) && sighting_is_fault(seen) &&
                  seen->stamp.kind == STAMP_UNIX)

@@ -66,7 +66,8 @@ static bool is_worth_showing(report *out, const sighting *seen)
     return seen->kind != SEEN_EXIT || sighting_is_fault(seen) || !sighting_has(seen, MARK_CLEANUP);
 }
 
-static void describe_exit(const log_case *job, const sighting *seen, bool several, finding *item, buffer *summary)
+static void describe_exit(const log_case *job, const sighting *seen, bool several, finding *item,
+                          buffer *summary)
 {
     bool cleanup = sighting_has(seen, MARK_CLEANUP);
     finding judged = exit_judge(seen->exit_code, cleanup);
@@ -92,7 +93,7 @@ static void describe_exit(const log_case *job, const sighting *seen, bool severa
 static void place(const log_case *job, const sighting *seen, finding *item)
 {
     int rank = seen->writer.rank;
-    
+
     item->rank = rank;
     item->host = seen->host != NULL || rank < 0 ? seen->host : job->ranks[rank].host;
     item->file = case_source(job, seen)->name;

@@ -8,13 +8,13 @@
 
 typedef struct {
     buffer who, summary, advice;
- const sighting *last_seen; /* a silent rank's last progress line, or NULL */
+    const sighting *last_seen; /* a silent rank's last progress line, or NULL */
 } wording;
 
 /* Names the silent ranks, and returns their host if they are known to share one. */
 static const char *list_silent(const log_case *job, wording *words)
 {
- buffer *out = &words->who;
+    buffer *out = &words->who;
     rank_list silent = {0};
     const char *host = NULL;
     for (int r = 0; r < job->rank_count; r++) {
@@ -22,7 +22,7 @@ static const char *list_silent(const log_case *job, wording *words)
             continue;
         host = silent.count == 0 || job->ranks[r].host == host ? job->ranks[r].host : NULL;
         words->last_seen = words->last_seen != NULL ? words->last_seen : job->ranks[r].progress;
- out->failed |= !rank_list_add(&silent, r);
+        out->failed |= !rank_list_add(&silent, r);
     }
     rank_list_format(&silent, out);
     rank_list_free(&silent);
@@ -107,7 +107,9 @@ firstfault_status judge_report_culprit(const log_case *job, finding_list *out,
     item.rule = "ranks.silent";
     item.ranks = words.who.data;
     item.summary = words.summary.data;
-    item.text = words.last_seen != NULL && !search->ahead ? "(progress stops here, and no error follows)" : words.summary.data;
+    item.text = words.last_seen != NULL && !search->ahead
+                    ? "(progress stops here, and no error follows)"
+                    : words.summary.data;
     item.advice[0] = words.advice.data;
     for (size_t i = 1; i < FINDING_MAX_ADVICE && !search->ahead; i++)
         item.advice[i] = reported->advice[i - 1];

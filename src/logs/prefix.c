@@ -31,7 +31,8 @@ static void set_host(log_prefix *out, const char *host, size_t length)
     out->host_length = length;
 }
 
-/* A date from `docker logs -t`, `ts` or a logger, or a CRI log's "2024-09-30T23:41:07Z stderr F ". */
+/* A date from `docker logs -t`, `ts` or a logger, or a CRI log's "2024-09-30T23:41:07Z stderr F ".
+ */
 static const char *date_tag(const char *at, log_prefix *out)
 {
     log_stamp stamp;
@@ -40,8 +41,8 @@ static const char *date_tag(const char *at, log_prefix *out)
         (!take_text(&at, " ") && *at != '\0'))
         return NULL;
     if (out->stamp.kind != STAMP_UNIX)
- out->stamp = stamp;
- const char *tag = at;
+        out->stamp = stamp;
+    const char *tag = at;
     if ((take_text(&tag, "stdout ") || take_text(&tag, "stderr ")) && (*tag == 'F' || *tag == 'P'))
         return past_one_space(tag + 1);
     return at;
@@ -173,8 +174,8 @@ static const char *host_tag(const char *at, log_prefix *out)
 
 void prefix_parse(const char *line, log_prefix *out)
 {
-    static prefix_form *const forms[] = {torch_tag,      mpi_tag, pod_tag, srun_label,
-                                         date_tag, ray_tag, host_tag};
+    static prefix_form *const forms[] = {torch_tag, mpi_tag, pod_tag, srun_label,
+                                         date_tag,  ray_tag, host_tag};
     *out = (log_prefix){.writer = unknown_writer, .stamp = {NAN, STAMP_NONE}, .body = line};
     for (int depth = 0; depth < MAX_NESTING && !out->from_excepthook; depth++) {
         const char *rest = NULL;
@@ -189,7 +190,7 @@ void prefix_parse(const char *line, log_prefix *out)
 /* "gpu-042:88114:88390 [1] "*/
 static void find_nccl_host(const char *at, log_prefix *out)
 {
-    
+
     size_t length = host_name_length(at);
     const char *next = at + length;
     int pid, thread;

@@ -45,10 +45,12 @@ static const known_word words[] = {
     {"lora", WORD_QUALIFIER},      {"loss", WORD_LOSS},          {"max", WORD_QUALIFIER},
     {"nan", WORD_TROUBLE},         {"node", WORD_QUALIFIER},     {"num", WORD_QUALIFIER},
     {"panic", WORD_ALARM},         {"per", WORD_QUALIFIER},      {"pp", WORD_QUALIFIER},
-    {"rank", WORD_RANK},           {"recovered", WORD_CARRY_ON}, {"refused", WORD_ALARM},      {"resumed", WORD_RESUME},
-    {"resuming", WORD_RESUME},     {"retrying", WORD_CARRY_ON}, {"skipping", WORD_CARRY_ON}, {"step", WORD_STEP},          {"stopped", WORD_TROUBLE},
-    {"stopping", WORD_TROUBLE},    {"succeeded", WORD_CARRY_ON}, {"tp", WORD_QUALIFIER},       {"unable", WORD_ALARM},
-    {"update", WORD_STEP},         {"updates", WORD_STEP},       {"waiting", WORD_TROUBLE},
+    {"rank", WORD_RANK},           {"recovered", WORD_CARRY_ON}, {"refused", WORD_ALARM},
+    {"resumed", WORD_RESUME},      {"resuming", WORD_RESUME},    {"retrying", WORD_CARRY_ON},
+    {"skipping", WORD_CARRY_ON},   {"step", WORD_STEP},          {"stopped", WORD_TROUBLE},
+    {"stopping", WORD_TROUBLE},    {"succeeded", WORD_CARRY_ON}, {"tp", WORD_QUALIFIER},
+    {"unable", WORD_ALARM},        {"update", WORD_STEP},        {"updates", WORD_STEP},
+    {"waiting", WORD_TROUBLE},
 };
 
 /* A word's first eight letters, as a number that sorts as they do. */
@@ -70,7 +72,8 @@ static word_kind take_word(const char **at)
     const known_word *known = words;
     for (size_t count = COUNT_OF(words); count > 1; count -= count / 2)
         known += opening_of(known[count / 2].text) <= opening ? count / 2 : 0;
-    return opening_of(known->text) == opening && strlen(known->text) == length ? known->kind : WORD_OTHER;
+    return opening_of(known->text) == opening && strlen(known->text) == length ? known->kind
+                                                                               : WORD_OTHER;
 }
 
 /* The number that belongs to a word: "step=7", "'step': 7", "iteration      7/", "Epoch [7/90]". */
@@ -141,8 +144,8 @@ static bool is_result_row(const char *text)
 {
     int size;
     text = skip_spaces(text);
-    return take_number(&text, 9, &size) && take_text(&text, "   ") && is_digit(*skip_spaces(text)) &&
-           has_decimal(text);
+    return take_number(&text, 9, &size) && take_text(&text, "   ") &&
+           is_digit(*skip_spaces(text)) && has_decimal(text);
 }
 
 void progress_read(const char *text, progress_line *out)
@@ -165,8 +168,8 @@ void progress_read(const char *text, progress_line *out)
             qualified = at + 1;
     }
     find_bar(text, out);
- out->measured |= is_result_row(text);
- out->finished = says_done && out->unit != UNIT_NONE && !out->troubled;
+    out->measured |= is_result_row(text);
+    out->finished = says_done && out->unit != UNIT_NONE && !out->troubled;
 }
 
 bool progress_went_back(const progress_meter *meter, const progress_line *line)

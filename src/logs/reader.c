@@ -9,7 +9,7 @@ enum {
     TRACEBACK_PATIENCE = 200, /* lines of other kinds, before a traceback counts as cut off */
     SHORTEST_WRAP = 30,
     JOIN_LIMIT = 512,
- WRAPPED_LINES = 4,
+    WRAPPED_LINES = 4,
 };
 
 static const char *const event_names[EVENT_COUNT] = {
@@ -85,9 +85,9 @@ static void match_joined(log_reader *reader, current_line *line, char joined[2 *
             line->match = NULL;
     }
     if (line->match != NULL)
- line->text = joined;
- else
- line->event = EVENT_NONE;
+        line->text = joined;
+    else
+        line->event = EVENT_NONE;
 }
 
 static bool is_alarm(const current_line *line)
@@ -163,7 +163,8 @@ static void infer_writer(log_reader *reader, current_line *line, bool starts_lin
         reader->tagged.rank = -1;
         reader->tagged_host = line->host;
     } else if (writer->task < 0 && writer->local < 0 && line->host == NULL) {
-        *writer = (log_writer){writer->rank, reader->tagged.local, reader->tagged.task, reader->tagged.pid};
+        *writer = (log_writer){writer->rank, reader->tagged.local, reader->tagged.task,
+                               reader->tagged.pid};
         line->host = reader->tagged_host;
     }
     /* torchrun's table may quote a rank's traceback. */
@@ -235,10 +236,11 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
     if (exception != NULL && line.event != EVENT_TRACEBACK && line.event != EVENT_ORIGINAL)
         voice->in_traceback = false;
     reader->alarmed |= alarm;
- if (alarm)
- reader->attention = LINES_AFTER_ALARM;
+    if (alarm)
+        reader->attention = LINES_AFTER_ALARM;
     reader->previous_rule = line.match != NULL ? line.match->found.rule : NULL;
-    reader->open_voice = line.match == NULL || (alarm && line.match->has_finding) ? line.voice : NULL;
+    reader->open_voice =
+        line.match == NULL || (alarm && line.match->has_finding) ? line.voice : NULL;
     voice_remember(line.voice, text);
 }
 

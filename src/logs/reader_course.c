@@ -75,7 +75,7 @@ static void take_work(log_reader *reader, const current_line *line, const progre
         reader_note_restart(reader, course->last_death);
 
     course->stale_until = course->last_gap;
- uint32_t before = course->meter.advances;
+    uint32_t before = course->meter.advances;
     progress_count(&course->meter, progress);
     if (course->meter.advances > before)
         reader->unmatched_count = 0;
@@ -87,7 +87,7 @@ static void take_work(log_reader *reader, const current_line *line, const progre
         process->line = line->number;
     }
     if (progress->finished)
- reader_note_finish(reader, line->number);
+        reader_note_finish(reader, line->number);
 }
 
 bool reader_take_plain_line(log_reader *reader, current_line *line)
@@ -147,7 +147,8 @@ static int64_t outlived_until(const log_reader *reader)
     const log_source *source = reader_source(reader);
     uint32_t since_death = course->meter.advances - course->advances_at_death;
     /* A job script may say that training is complete whatever became of it. */
-    if (source->finished_at > course->last_death && (since_death > 0 || course->last_restart >= course->last_death))
+    if (source->finished_at > course->last_death &&
+        (since_death > 0 || course->last_restart >= course->last_death))
         return source->finished_at;
     bool restarted = course->last_restart >= course->last_death && since_death > 0;
     bool must_have = source->may_restart && since_death > RELAYED_STEPS;
@@ -185,7 +186,7 @@ void reader_close_course(log_reader *reader)
     source->advances = course->meter.advances;
     int64_t outlived = outlived_until(reader);
     bool went_on = course->meter.advances > course->advances_at_finish + RELAYED_STEPS;
- if (source->finished_at > outlived || went_on)
+    if (source->finished_at > outlived || went_on)
         source->finished_at = 0;
 
     sighting_list *all = &reader->tally.sightings;
@@ -198,7 +199,8 @@ void reader_close_course(log_reader *reader)
         seen->advances = course->meter.advances - seen->advances;
         if (course->first_restart > 0 && seen->line > course->first_restart)
             seen->marks |= MARK_RETRY;
-        bool last_word = seen->advances == 0 && seen->line > course->last_death && (seen->marks & (MARK_RAISED | MARK_CAUGHT)) == MARK_RAISED;
+        bool last_word = seen->advances == 0 && seen->line > course->last_death &&
+                         (seen->marks & (MARK_RAISED | MARK_CAUGHT)) == MARK_RAISED;
         if (seen->line <= outlived && !last_word)
             seen->marks |= MARK_OUTLIVED;
         if (seen->line <= course->stale_until)

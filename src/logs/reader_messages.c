@@ -15,8 +15,9 @@ enum {
 const char *reader_host(log_reader *reader, const char *name, size_t length)
 {
     const char *last = reader->last_host;
-    if (name == NULL || length == 0 || (length == strlen("localhost") && memcmp(name, "localhost", length) == 0))
- return NULL;
+    if (name == NULL || length == 0 ||
+        (length == strlen("localhost") && memcmp(name, "localhost", length) == 0))
+        return NULL;
     if (last == NULL || strncmp(last, name, length) != 0 || strlen(last) != length)
         reader->tally.failed |= !evidence_host(reader->evidence, name, length, &reader->last_host);
     return reader->last_host;
@@ -30,7 +31,9 @@ sighting reader_sighting(log_reader *reader, current_line *line, sighting_kind k
         reader->latest_dated = stamp.seconds;
     return (sighting){.kind = kind,
                       .writer = line->prefix.writer,
-                      .host = line->prefix.host != NULL ? reader_host(reader, line->prefix.host, line->prefix.host_length) : line->host,
+                      .host = line->prefix.host != NULL
+                                  ? reader_host(reader, line->prefix.host, line->prefix.host_length)
+                                  : line->host,
                       .line = line->number,
                       .step = -1,
                       .stamp = stamp,
@@ -194,7 +197,7 @@ static void follow_crash(log_reader *reader, const current_line *line, sighting 
     log_voice *voice = line->voice;
     if (line->event == EVENT_CRASH && stored->cause == CAUSE_APP_CRASH) {
         stored->role = ROLE_CAUSE; /* until the job's other errors are weighed */
- voice->crash = handle_of(reader, stored);
+        voice->crash = handle_of(reader, stored);
         voice->in_traceback = voice->has_user_frame = false;
         voice->chain_length = voice->lines_since = 0;
     } else if (voice->crash != 0 && voice->lines_since <= 2 && strstr(line->text, "what():")) {
@@ -281,7 +284,8 @@ void reader_take_message(log_reader *reader, current_line *line, const char *exc
     if (place == PLACE_BARE)
         start_bare_exception(voice, line->prefix.from_excepthook);
     if (place != PLACE_APART)
-        seen.marks = MARK_RAISED | (voice->marks & TRACEBACK_MARKS) | (voice->in_launcher ? MARK_SECONDARY : 0);
+        seen.marks = MARK_RAISED | (voice->marks & TRACEBACK_MARKS) |
+                     (voice->in_launcher ? MARK_SECONDARY : 0);
     if (place == PLACE_EXCEPTION && voice->opening != 0)
         sighting_at(reader, voice->opening)->role = ROLE_HARMLESS;
 

@@ -59,7 +59,7 @@ typedef struct {
     uint32_t advances_at_death, advances_at_finish;
     bool launcher_saw_death; /* since the last restart */
     int64_t last_gap;        /* the last line read before lines were passed over */
-int64_t stale_until; /* the last such gap that progress lines followed */
+    int64_t stale_until;     /* the last such gap that progress lines followed */
 } log_course;
 
 typedef struct {
@@ -88,12 +88,12 @@ struct log_reader {
     uint64_t exception_kinds[EXCEPTION_KIND_LIMIT];
     unsigned exception_kind_count, unmatched_count;
     int highest_rank;
- bool alarmed;
+    bool alarmed;
     const char *last_host;
     double latest_dated; /* a time whose year was printed, or 0 */
     const char *previous_rule;
     log_voice *open_voice; /* whose last line may be the first half of this one, or NULL */
-    log_writer tagged; /* from the start of the stored line */
+    log_writer tagged;     /* from the start of the stored line */
     const char *tagged_host;
 
     uint8_t doomed[PID_BITS / 8]; /* the pids that the launcher has signalled */

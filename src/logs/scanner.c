@@ -9,22 +9,23 @@
 #include "logs/unwrap.h"
 
 enum {
-    BLOCK = 256 << 10, /* searched at once, while it is still in the cache */
+    BLOCK = 256 << 10,     /* searched at once, while it is still in the cache */
     HEAD_BUDGET = 4 << 20, /* shared among the logs */
     SHORTEST_HEAD = 4 << 10,
     LONGEST_HEAD = 512 << 10,
-    SAMPLE = 2 << 10, /* read from each block once something has gone wrong */
+    SAMPLE = 2 << 10,  /* read from each block once something has gone wrong */
     WINDOW = 16 << 10, /* grows with the ranks that share the log, to hold a line from each */
     WINDOW_PER_RANK = 512,
     WINDOW_LIMIT = 1 << 20,
     OVERLAP = 256, /* between the pieces of an overlong line */
+    ENDING = 2 << 10,
     RAW_BLOCK = 32 << 10,
 };
 
 struct log_scanner {
     const rule_set *rules;
- const log_evidence *evidence;
- log_reader *reader;
+    const log_evidence *evidence;
+    log_reader *reader;
     char *data;
     size_t capacity;
 
@@ -41,7 +42,7 @@ struct log_scanner {
     utf16_decoder decoder;
     size_t held_length;
     int64_t held_number;
- bool held_glanced;
+    bool held_glanced;
 
     char raw[RAW_BLOCK];   /* input that has yet to be decoded */
     char held[LINE_LIMIT]; /* a wrapped line so far */
@@ -55,7 +56,7 @@ log_scanner *scanner_create(log_evidence *evidence, const rule_set *rules, rule_
         return NULL;
     }
     scanner->rules = rules;
- scanner->evidence = evidence;
+    scanner->evidence = evidence;
     return scanner;
 }
 
@@ -63,7 +64,9 @@ void scanner_begin(log_scanner *scanner, size_t source)
 {
     memset(&scanner->length, 0, offsetof(log_scanner, raw) - offsetof(log_scanner, length));
     size_t share = HEAD_BUDGET / scanner->evidence->sources.count;
-    scanner->head_left = share < SHORTEST_HEAD ? SHORTEST_HEAD : share > LONGEST_HEAD ? LONGEST_HEAD : share;
+    scanner->head_left = share < SHORTEST_HEAD  ? SHORTEST_HEAD
+                         : share > LONGEST_HEAD ? LONGEST_HEAD
+                                                : share;
     reader_begin(scanner->reader, source);
 }
 
@@ -93,6 +96,9 @@ static size_t piece_at(const log_scanner *scanner, size_t start, size_t *next)
     const char *end = memchr(line, '\n', reach);
     if (end == NULL && reach < left)
         end = memrchr(line + reach / 2, '\r', reach / 2);
+    /* A message glued to an overlong line is at its end, which must stay in one piece. */
+    if (end == NULL && memchr(line + reach, '\n', left - reach < ENDING ? left - reach : ENDING))
+        reach -= ENDING;
     size_t length = end != NULL ? (size_t)(end - line) : reach;
     *next = start + (end != NULL ? length + 1 : reach < left ? reach - OVERLAP : reach);
     return length;
@@ -101,20 +107,22 @@ static size_t piece_at(const log_scanner *scanner, size_t start, size_t *next)
 static void release_held(log_scanner *scanner)
 {
     if (scanner->held_length > 0)
-        reader_read(scanner->reader, scanner->held, scanner->held_length, scanner->held_number, scanner->held_glanced);
+        reader_read(scanner->reader, scanner->held, scanner->held_length, scanner->held_number,
+                    scanner->held_glanced);
     scanner->held_length = 0;
 }
 
-static void read_wrapped(log_scanner *scanner, const char *line, size_t length, int64_t number, bool glanced)
+static void read_wrapped(log_scanner *scanner, const char *line, size_t length, int64_t number,
+                         bool glanced)
 {
- length -= length > 0 && line[length - 1] == '\r';
+    length -= length > 0 && line[length - 1] == '\r';
     if (scanner->held_length + length > LINE_LIMIT ||
         !unwrap_continues(scanner->held, scanner->held_length, line, length))
         release_held(scanner);
     if (scanner->held_length == 0) {
- scanner->held_number = number;
- scanner->held_glanced = glanced;
-}
+        scanner->held_number = number;
+        scanner->held_glanced = glanced;
+    }
     memcpy(scanner->held + scanner->held_length, line, length);
     scanner->held_length += length;
     size_t width = unwrap_width(line, length);
@@ -130,7 +138,7 @@ static void read_next(log_scanner *scanner)
     int64_t number = line_number(scanner, start);
     if (scanner->wrap > 0)
         read_wrapped(scanner, scanner->data + start, length, number, start < scanner->searched);
- else
+    else
         reader_read(scanner->reader, scanner->data + start, length, number,
                     start < scanner->searched);
     scanner->head_left -= length < scanner->head_left ? length + 1 : scanner->head_left;
@@ -147,7 +155,7 @@ static void skip_towards(log_scanner *scanner, size_t offset)
     const char *newline = memchr(scanner->data + offset - size, '\n', LINE_LIMIT);
     scanner->read = newline != NULL ? (size_t)(newline - scanner->data) + 1 : offset - size;
     release_held(scanner);
- reader_skip(scanner->reader);
+    reader_skip(scanner->reader);
 }
 
 static void follow_anchor(log_scanner *scanner, size_t hit)
@@ -168,11 +176,11 @@ static void follow_anchor(log_scanner *scanner, size_t hit)
 static void scan_to(log_scanner *scanner, size_t limit)
 {
     if (!scanner->started)
- scanner->wrap = unwrap_detect(scanner->data, scanner->length);
+        scanner->wrap = unwrap_detect(scanner->data, scanner->length);
     scanner->started = true;
     while (scanner->searched < limit) {
-        bool wanted =
-            scanner->head_left > 0 || scanner->held_length > 0 || reader_wants_more(scanner->reader);
+        bool wanted = scanner->head_left > 0 || scanner->held_length > 0 ||
+                      reader_wants_more(scanner->reader);
         if (wanted && scanner->read == scanner->searched) {
             read_next(scanner);
             continue;
@@ -196,7 +204,7 @@ static void scan_to(log_scanner *scanner, size_t limit)
 /* Scans all but the last bytes, which may be part of a line, and keeps a window of history. */
 static void scan_block(log_scanner *scanner)
 {
-    scan_to(scanner, scanner->length - LINE_LIMIT - 1);
+    scan_to(scanner, scanner->length - LINE_LIMIT - ENDING);
     skip_towards(scanner, scanner->searched);
     size_t sample_end = reader_is_in_doubt(scanner->reader) ? scanner->read + SAMPLE : 0;
     while (scanner->read < sample_end && scanner->read + LINE_LIMIT < scanner->searched)

@@ -12,7 +12,7 @@ static double midnight(int year, int month, int day)
     /* Counting from March puts the leap day at the end of the year. */
     int64_t y = year - (month <= 2), day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
     int64_t days = y * 365 + y / 4 - y / 100 + y / 400 + day_of_year - 719468;
- return (double)days * DAY;
+    return (double)days * DAY;
 }
 
 static bool is_date(int month, int day)

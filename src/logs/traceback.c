@@ -111,7 +111,7 @@ static void note_frame(log_voice *voice, const char *path, size_t length, int li
 bool traceback_take_frame(log_voice *voice, const char *text)
 {
     size_t indent = strspn(text, " |");
- const char *path = text + indent;
+    const char *path = text + indent;
     if (!take_text(&path, "File \"")) {
         voice->echoes_source &= indent > voice->frame_indent;
         return voice->echoes_source;
@@ -125,7 +125,7 @@ bool traceback_take_frame(log_voice *voice, const char *text)
     if (!voice->echoes_source && !take_text(&at, " in "))
         at = "";
     voice->frame_indent = indent;
- note_frame(voice, path, (size_t)(end - path), line, at);
+    note_frame(voice, path, (size_t)(end - path), line, at);
     voice->lines_since = 0;
     return true;
 }

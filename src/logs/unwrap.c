@@ -4,7 +4,14 @@
 #include "logs/cursor.h"
 #include "logs/prefix.h"
 
-enum { NARROWEST = 40, WIDEST = 320, SAMPLE_BYTES = 32 << 10, OPENING = 48, ALIKE = 6, LONG_WORD = 16 };
+enum {
+    NARROWEST = 40,
+    WIDEST = 320,
+    SAMPLE_BYTES = 32 << 10,
+    OPENING = 48,
+    ALIKE = 6,
+    LONG_WORD = 16
+};
 
 size_t unwrap_width(const char *line, size_t length)
 {
@@ -23,14 +30,14 @@ bool unwrap_continues(const char *first, size_t first_length, const char *next, 
         return false;
     log_prefix prefix;
     prefix_parse(opening, &prefix);
- bool untagged = prefix.body == opening || prefix.before_host == opening;
- prefix.host = NULL;
- prefix_complete(&prefix);
+    bool untagged = prefix.body == opening || prefix.before_host == opening;
+    prefix.host = NULL;
+    prefix_complete(&prefix);
     const char *error = strstr(opening, "Error: ");
     bool exception = error != NULL && is_upper(opening[0]) && error > opening + 1 &&
                      strcspn(opening, " :") == (size_t)(error - opening) + strlen("Error");
-    return untagged && prefix.host == NULL && prefix.stamp.kind == STAMP_NONE && !exception && !text_starts_with(opening, "Traceback") &&
-           !text_starts_with(opening, "  File \"");
+    return untagged && prefix.host == NULL && prefix.stamp.kind == STAMP_NONE && !exception &&
+           !text_starts_with(opening, "Traceback") && !text_starts_with(opening, "  File \"");
 }
 
 typedef struct {
@@ -70,9 +77,11 @@ size_t unwrap_detect(const char *bytes, size_t length)
             return 0;
     }
     bool varied = false;
-    for (stored_line line = line_at(bytes, end), next; widest >= NARROWEST && line.text < end; line = next) {
+    for (stored_line line = line_at(bytes, end), next; widest >= NARROWEST && line.text < end;
+         line = next) {
         next = line_after(line, end);
-        if (line.length + LONG_WORD < widest || !unwrap_continues(line.text, line.length, next.text, next.length))
+        if (line.length + LONG_WORD < widest ||
+            !unwrap_continues(line.text, line.length, next.text, next.length))
             continue;
         size_t room = widest - unwrap_width(line.text, line.length);
         if (room > 0) {

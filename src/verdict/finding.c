@@ -25,7 +25,7 @@ finding finding_make(cause_id cause, finding_role role)
 
 bool hosts_may_match(const char *a, const char *b)
 {
-    if (a == NULL || b == NULL )
+    if (a == NULL || b == NULL)
         return true;
     size_t length = strcspn(a, ".");
     return length == strcspn(b, ".") && strncmp(a, b, length) == 0;

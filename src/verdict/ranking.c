@@ -104,7 +104,8 @@ firstfault_status verdict_decide(finding_list *findings, job_outcome outcome,
             findings->items[i].role = ROLE_WARNING;
 
     finding *decider = first_fault(findings);
-    finding *foreseen = decider != NULL && leaves_the_cause_open(decider) ? precondition_of(decider, findings)
+    finding *foreseen = decider != NULL && leaves_the_cause_open(decider)
+                            ? precondition_of(decider, findings)
                             : NULL;
     if (foreseen != NULL) {
         decider->role = ROLE_SYMPTOM;

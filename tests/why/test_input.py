@@ -94,9 +94,13 @@ def test_finds_one_line_anywhere_in_a_large_log(why, before, filler):
 
 
 def test_progress_lines_of_one_width_are_not_taken_for_wrapped_text(why):
-    lines = [f"iteration {step:8}/ 500000 | lm loss: 2.{step % 10}E+00 | grad norm: 0.5 | ms: 900.0 |" for step in range(9)]
-    verdict = why([text for line in lines for text in (line, "saving")][:-1] + ["a.KeyError: 3"])
-    assert (verdict["cause"], verdict["findings"][0]["line"]) == ("app.exception", 18)
+    lines = [
+        f"iteration {step:8}/ 500000 | lm loss: 2.{step % 10}E+00 | grad norm: 0.5 | ms: 900.0 |"
+        for step in range(9)
+    ]
+    lines = [text for line in lines for text in ("saving", line)]
+    verdict = why([*lines, "a.KeyError: 3"])
+    assert (verdict["cause"], verdict["findings"][0]["line"]) == ("app.exception", 19)
 
 
 def test_progress_far_from_the_error_still_shows_recovery(why):

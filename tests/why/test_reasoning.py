@@ -192,7 +192,10 @@ def test_a_job_that_failed_and_then_ran_out_of_time(why):
 
 
 def test_a_timeout_after_training_is_still_a_fault(why):
-    assert why([*steps(1, 5), "Training complete", WATCHDOG.format(1)])["cause"] == "collective.timeout"
+    assert (
+        why([*steps(1, 5), "Training complete", WATCHDOG.format(1)])["cause"]
+        == "collective.timeout"
+    )
 
 
 def test_a_failure_straight_after_a_warning_is_put_down_to_it(why, tmp_path):
