@@ -61,6 +61,7 @@ rules:
   - id: torchrun.table-signal
     event: noted
     anchors: ") received by PID "
+    pattern: '^\s*traceback : Signal '
     example: "  traceback : Signal 9 (SIGKILL) received by PID 26878"
   - id: torchrun.restarting
     event: restart

@@ -29,8 +29,10 @@ void tally_describe(log_tally *tally, int32_t message, const finding *found)
 {
     finding copy;
     finding_list one = {.items = &copy, .capacity = 1};
-    if ((tally->failed |= finding_list_add(&one, found, NULL) != FIRSTFAULT_OK))
+    if (finding_list_add(&one, found, NULL) != FIRSTFAULT_OK) {
+        tally->failed = true;
         return;
+    }
     free(tally->messages.items[message].found.storage);
     tally->messages.items[message].found = copy;
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "logs/analysis.h"
+#include "logs/analysis_state.h"
 #include "support/testing.h"
 
 static const char failed_job[] =
@@ -100,13 +100,14 @@ static void classify_never_says_none(void **unused)
     firstfault_verdict_destroy(verdict);
 }
 
-static firstfault_status classify_a_hang(void *unused)
+/* Loading the rules makes thousands of allocations, which the rules' own tests fail one by one. */
+static firstfault_status start_to_classify(void *runs)
 {
-    (void)unused;
+    enum { FIRST_ALLOCATIONS = 8 };
     firstfault_verdict *verdict = NULL;
-    firstfault_status status = firstfault_classify(hung_job, &verdict, NULL);
-    if (status == FIRSTFAULT_OK)
-        assert_int_equal(firstfault_verdict_rank(verdict), 1);
+    firstfault_status status = FIRSTFAULT_OK;
+    if (++*(int *)runs <= FIRST_ALLOCATIONS)
+        status = firstfault_classify(hung_job, &verdict, NULL);
     firstfault_verdict_destroy(verdict);
     return status;
 }
@@ -116,33 +117,52 @@ static void count_files(void *files_done, const log_progress *progress)
     *(size_t *)files_done = progress->files_done;
 }
 
-static firstfault_status read_the_folder(void *unused)
+static firstfault_status read_a_folder_and_a_stream(void *rules)
 {
-    (void)unused;
     size_t files_done = 0;
-    const log_options options = {
+    log_analysis *analysis = calloc(1, sizeof *analysis);
+    if (analysis == NULL)
+        return FIRSTFAULT_ERR_MEMORY;
+    analysis->options = (log_options){
         .max_threads = 1, .on_progress = count_files, .progress_context = &files_done};
-    log_analysis *analysis = NULL;
-    firstfault_verdict *verdict = NULL;
-    firstfault_status status = log_analysis_create(&options, &analysis, NULL);
+    analysis->rules = rules;
+    log_stream *stream = NULL;
+    finding_list findings = {0};
+    job_outcome outcome = OUTCOME_UNKNOWN;
+    firstfault_status status =
+        evidence_init(&analysis->evidence) ? FIRSTFAULT_OK : FIRSTFAULT_ERR_MEMORY;
     if (status == FIRSTFAULT_OK)
         status = log_analysis_add_paths(analysis, (const char *[]){scratch_folder()}, 1, NULL);
-    status = conclude(analysis, status, OUTCOME_UNKNOWN, &verdict);
+    if (status == FIRSTFAULT_OK)
+        status = log_stream_open(analysis, "out", -1, "node-z", &stream, NULL);
+    if (status == FIRSTFAULT_OK)
+        status = log_stream_feed(stream, hung_job, strlen(hung_job), NULL);
+    if (status == FIRSTFAULT_OK)
+        status = log_analysis_finish(analysis, &findings, &outcome, NULL);
     if (status == FIRSTFAULT_OK) {
-        assert_string_equal(firstfault_verdict_cause(verdict), "app.exception");
+        assert_int_equal(outcome, OUTCOME_FAILED);
+        assert_int_equal(findings.count,
+                         4); /* the exit, the silent rank, the timeout, the cut file */
         assert_int_equal(files_done, 2);
     }
-    firstfault_verdict_destroy(verdict);
+    analysis->rules = NULL;
+    log_analysis_destroy(analysis);
+    finding_list_free(&findings);
     return status;
 }
 
 static void survives_failed_allocations(void **unused)
 {
     (void)unused;
-    scratch_file("job.log", failed_job, strlen(failed_job));
+    static const char exited[] = "srun: error: node-a: task 0: Exited with exit code 1\n";
+    rule_set *rules = NULL;
+    int runs = 0;
+    scratch_file("job.log", exited, strlen(exited));
     scratch_file("cut.gz", "\x1f\x8b\x08\0\0\0\0\0\0\3", 10);
-    fail_each_allocation(classify_a_hang, NULL);
-    fail_each_allocation(read_the_folder, NULL);
+    assert_int_equal(rules_load(NULL, 0, &rules, NULL), FIRSTFAULT_OK);
+    fail_each_allocation(start_to_classify, &runs);
+    fail_each_allocation(read_a_folder_and_a_stream, rules);
+    rules_destroy(rules);
 }
 
 int main(void)
