@@ -10,6 +10,7 @@ from firstfault._debug_utils import (
 )
 from firstfault._doctor import check_nccl_version, doctor
 from firstfault._errors import NonFiniteError
+from firstfault._headroom import HeadroomReport, HeadroomRow
 from firstfault._retry import retry_operation, shrink_on_oom
 from firstfault._stats import Stats, stats
 from firstfault._verdict import Verdict
@@ -20,6 +21,8 @@ __version__: str = _core.version
 __all__ = [
     "DebugOption",
     "DebugUnderflowOverflow",
+    "HeadroomReport",
+    "HeadroomRow",
     "NonFiniteError",
     "Stats",
     "Verdict",

@@ -39,7 +39,7 @@ OTHER_CONSTANTS = {
 @pytest.fixture(scope="module")
 def header():
     envs = os.environ.get("FIRSTFAULT_ENVS")
-    found = sorted(Path(envs, "headers").glob("targets/*/include/nvml.h")) if envs else []
+    found = sorted(Path(envs, "headers").rglob("nvml.h")) if envs else []
     if not found:
         pytest.skip("nvml.h is not in $FIRSTFAULT_ENVS/headers")
     return found[0]
