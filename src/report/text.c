@@ -83,10 +83,19 @@ static void write_answer(const page *at)
     paragraph(at, "  GPU:   ", answer->gpu, 1);
     paragraph(at, "  Layer: ", answer->layer, 2);
     paragraph(at, "  Line:  ", answer->location, 2);
+    paragraph(at, "  Blame: ", blame_name(cause_describe(answer->cause)->blame), 1);
     for (size_t i = 0; i < FINDING_MAX_CANDIDATES && answer->candidates[i] != CAUSE_NONE; i++)
         buffer_printf(&line, "%s%s", i > 0 ? ", then " : "", cause_name(answer->candidates[i]));
     if (line.length > 0 || line.failed)
         flush_paragraph(at, "  Likely: ", &line);
+}
+
+/* As many of the path's last parts as fit in PLACE_COLUMNS: they tell a job's files apart. */
+static const char *path_tail(const char *path)
+{
+    for (const char *slash; strlen(path) > PLACE_COLUMNS && (slash = strchr(path, '/')) != NULL;)
+        path = slash + 1;
+    return path;
 }
 
 /* "rank 3, node-a, job.log:812, 4 times", with what is known of it. */
@@ -97,7 +106,7 @@ static void describe_source(buffer *out, const finding *item, size_t columns)
     if (item->host != NULL)
         buffer_printf(&whole, "%s%s", whole.length > 0 ? ", " : "", item->host);
     if (item->file != NULL)
-        buffer_printf(&whole, "%s%s", whole.length > 0 ? ", " : "", item->file);
+        buffer_printf(&whole, "%s%s", whole.length > 0 ? ", " : "", path_tail(item->file));
     if (item->file != NULL && item->line > 0)
         buffer_printf(&whole, ":%lld", (long long)item->line);
     if (item->count > 1)
@@ -191,11 +200,9 @@ static void write_advice(const page *at)
         return;
     bool unsure = cause->action == ACTION_FIX && !at->verdict->confident;
     buffer line = {0};
-    buffer_printf(&line, "%sWhat to do: %s%s (%s).", pen(at, INK_BOLD), action_name(cause->action),
+    buffer_printf(&line, "%sWhat to do: %s%s (%s)", pen(at, INK_BOLD), action_name(cause->action),
                   pen(at, INK_PLAIN),
                   unsure ? "one retry may be worth it" : action_meaning(cause->action));
-    if (blame_name(cause->blame) != NULL)
-        buffer_printf(&line, " It is %s.", blame_name(cause->blame));
     buffer_puts(at->out, "\n");
     flush_paragraph(at, "", &line);
     for (size_t i = 0; i < at->level->advice && answer->advice[i] != NULL; i++)

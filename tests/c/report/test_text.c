@@ -52,6 +52,7 @@ static void the_answer_leads_and_the_evidence_follows(void **unused)
     assert_string_equal(
         text, "firstfault: gpu.oom on rank 3 (node-a) at step 12\n"
               "  The GPU had no room for 2 GiB.\n"
+              "  Blame: the code or its data\n"
               "\nEvidence\n"
               "  rank 3, node-a, job.log:812\n"
               "    CUDA out of memory ?[2J\n"
@@ -60,8 +61,7 @@ static void the_answer_leads_and_the_evidence_follows(void **unused)
               "\nTimeline\n"
               "  rank 3           --X               +0.00 s  gpu.oom\n"
               "  ranks 0-2        ---------------x  +10 min  collective.timeout (symptom)\n"
-              "\nWhat to do: shrink (a retry helps only with a smaller micro-batch). It is the "
-              "code or its data.\n"
+              "\nWhat to do: shrink (a retry helps only with a smaller micro-batch)\n"
               "  - Halve the batch.\n");
     free(text);
 }
