@@ -11,6 +11,7 @@ enum { READ_COLUMNS = 400, WORD_LIMIT = 16, RANK_LAG = 3 };
 typedef enum {
     WORD_OTHER,
     WORD_ALARM,
+    WORD_BATCH, /* a counter, or the size of one */
     WORD_CARRY_ON,
     WORD_EPOCH,
     WORD_FINISH,
@@ -19,6 +20,7 @@ typedef enum {
     WORD_RANK,
     WORD_RESUME,
     WORD_STEP,
+    WORD_SUMMARY, /* a tracker repeats the last readings as the process exits, even after a crash */
     WORD_TROUBLE,
 } word_kind;
 
@@ -29,28 +31,40 @@ typedef struct {
 
 /* Sorted, and no two share their first eight letters. */
 static const known_word words[] = {
-    {"abort", WORD_ALARM},         {"aborted", WORD_ALARM},      {"aborting", WORD_ALARM},
-    {"batch", WORD_STEP},          {"cannot", WORD_ALARM},       {"continuing", WORD_CARRY_ON},
-    {"could", WORD_TROUBLE},       {"crash", WORD_ALARM},        {"crashed", WORD_ALARM},
-    {"critical", WORD_ALARM},      {"denied", WORD_ALARM},       {"died", WORD_ALARM},
-    {"done", WORD_FINISH},         {"dp", WORD_QUALIFIER},       {"epoch", WORD_EPOCH},
-    {"error", WORD_ALARM},         {"exception", WORD_ALARM},    {"exiting", WORD_TROUBLE},
-    {"fail", WORD_ALARM},          {"failed", WORD_ALARM},       {"failure", WORD_ALARM},
-    {"falling", WORD_CARRY_ON},    {"fatal", WORD_ALARM},        {"finished", WORD_FINISH},
-    {"gave", WORD_TROUBLE},        {"giving", WORD_TROUBLE},     {"group", WORD_QUALIFIER},
-    {"ignoring", WORD_CARRY_ON},   {"incomplete", WORD_TROUBLE}, {"inf", WORD_TROUBLE},
-    {"interrupted", WORD_TROUBLE}, {"invalid", WORD_ALARM},      {"it", WORD_STEP},
-    {"iter", WORD_STEP},           {"iteration", WORD_STEP},     {"killed", WORD_ALARM},
-    {"last", WORD_QUALIFIER},      {"leaving", WORD_TROUBLE},    {"local", WORD_QUALIFIER},
-    {"lora", WORD_QUALIFIER},      {"loss", WORD_LOSS},          {"max", WORD_QUALIFIER},
-    {"nan", WORD_TROUBLE},         {"node", WORD_QUALIFIER},     {"num", WORD_QUALIFIER},
-    {"panic", WORD_ALARM},         {"per", WORD_QUALIFIER},      {"pp", WORD_QUALIFIER},
-    {"rank", WORD_RANK},           {"recovered", WORD_CARRY_ON}, {"refused", WORD_ALARM},
-    {"resumed", WORD_RESUME},      {"resuming", WORD_RESUME},    {"retrying", WORD_CARRY_ON},
-    {"skipping", WORD_CARRY_ON},   {"step", WORD_STEP},          {"stopped", WORD_TROUBLE},
-    {"stopping", WORD_TROUBLE},    {"succeeded", WORD_CARRY_ON}, {"tp", WORD_QUALIFIER},
-    {"unable", WORD_ALARM},        {"update", WORD_STEP},        {"updates", WORD_STEP},
-    {"waiting", WORD_TROUBLE},
+    {"abort", WORD_ALARM},         {"aborted", WORD_ALARM},
+    {"aborting", WORD_ALARM},      {"batch", WORD_BATCH},
+    {"cannot", WORD_ALARM},        {"comet", WORD_SUMMARY},
+    {"continuing", WORD_CARRY_ON}, {"could", WORD_TROUBLE},
+    {"crash", WORD_ALARM},         {"crashed", WORD_ALARM},
+    {"critical", WORD_ALARM},      {"denied", WORD_ALARM},
+    {"died", WORD_ALARM},          {"done", WORD_FINISH},
+    {"dp", WORD_QUALIFIER},        {"epoch", WORD_EPOCH},
+    {"error", WORD_ALARM},         {"exception", WORD_ALARM},
+    {"exiting", WORD_TROUBLE},     {"fail", WORD_ALARM},
+    {"failed", WORD_ALARM},        {"failure", WORD_ALARM},
+    {"falling", WORD_CARRY_ON},    {"fatal", WORD_ALARM},
+    {"finished", WORD_FINISH},     {"gave", WORD_TROUBLE},
+    {"giving", WORD_TROUBLE},      {"group", WORD_QUALIFIER},
+    {"ignoring", WORD_CARRY_ON},   {"incomplete", WORD_TROUBLE},
+    {"inf", WORD_TROUBLE},         {"interrupted", WORD_TROUBLE},
+    {"invalid", WORD_ALARM},       {"it", WORD_STEP},
+    {"iter", WORD_STEP},           {"iteration", WORD_STEP},
+    {"killed", WORD_ALARM},        {"last", WORD_QUALIFIER},
+    {"leaving", WORD_TROUBLE},     {"local", WORD_QUALIFIER},
+    {"lora", WORD_QUALIFIER},      {"loss", WORD_LOSS},
+    {"max", WORD_QUALIFIER},       {"nan", WORD_TROUBLE},
+    {"node", WORD_QUALIFIER},      {"num", WORD_QUALIFIER},
+    {"panic", WORD_ALARM},         {"per", WORD_QUALIFIER},
+    {"pp", WORD_QUALIFIER},        {"rank", WORD_RANK},
+    {"recovered", WORD_CARRY_ON},  {"refused", WORD_ALARM},
+    {"resolved", WORD_CARRY_ON},   {"resumed", WORD_RESUME},
+    {"resuming", WORD_RESUME},     {"retrying", WORD_CARRY_ON},
+    {"skipping", WORD_CARRY_ON},   {"step", WORD_STEP},
+    {"stopped", WORD_TROUBLE},     {"stopping", WORD_TROUBLE},
+    {"succeeded", WORD_CARRY_ON},  {"tp", WORD_QUALIFIER},
+    {"unable", WORD_ALARM},        {"update", WORD_STEP},
+    {"updates", WORD_STEP},        {"waiting", WORD_TROUBLE},
+    {"wandb", WORD_SUMMARY},
 };
 
 /* A word's first eight letters, as a number that sorts as they do. */
@@ -94,17 +108,17 @@ static bool has_decimal(const char *at)
 static void take_counter(const char *at, progress_unit unit, progress_line *out)
 {
     int whole;
-    if (unit <= out->unit || at == NULL || !take_number(&at, 9, &whole))
+    if (unit <= out->unit || !take_number(&at, 9, &whole))
         return;
     out->unit = unit;
     out->count = unit == UNIT_EPOCH ? whole * INT64_C(1000) : whole;
     if (unit == UNIT_EPOCH && take_text(&at, "."))
         for (int worth = 100; is_digit(*at); at++, worth /= 10)
             out->count += worth * (*at - '0');
-    out->measured |= *at != '\0' && has_decimal(at);
 }
 
-/* tqdm's "| 96/640 [" and Keras's "3/2200 [". */
+/* tqdm's "| 96/640 [" and Keras's "3/2200 [". A bar is no reading: it is drawn once more as its
+ * loop is torn down. */
 static void find_bar(const char *text, progress_line *out)
 {
     for (const char *slash = text; (slash = strchr(slash, '/')) != NULL; slash++) {
@@ -114,9 +128,7 @@ static void find_bar(const char *text, progress_line *out)
             start--;
         if (start < slash && take_number(&after, 9, &total) &&
             (take_text(&after, " [") || take_text(&after, " \xe2\x94\x81"))) {
-            bool measured = out->measured;
             take_counter(start, UNIT_BAR, out);
-            out->measured = measured; /* a bar is drawn once more as its loop is torn down */
             return;
         }
     }
@@ -125,16 +137,19 @@ static void find_bar(const char *text, progress_line *out)
 static void note_word(word_kind kind, const char *after, progress_line *out)
 {
     const char *value = value_after(after);
-    if (kind == WORD_STEP || kind == WORD_EPOCH)
-        take_counter(value, kind == WORD_STEP ? UNIT_STEP : UNIT_EPOCH, out);
-    else if (kind == WORD_RANK && value != NULL && out->rank < 0)
+    if ((kind == WORD_STEP || kind == WORD_BATCH || kind == WORD_EPOCH) && value != NULL) {
+        take_counter(value, kind == WORD_EPOCH ? UNIT_EPOCH : UNIT_STEP, out);
+        out->measured |= kind != WORD_BATCH && has_decimal(value);
+    } else if (kind == WORD_RANK && value != NULL && out->rank < 0) {
         take_number(&value, RANK_DIGITS, &out->rank);
+    }
     /* "error 0.031" and "nan iterations: 0" are readings, not news. */
     bool reading = (value != NULL && value[0] == '0' && (value[1] == '.' || value[1] == ' ')) ||
                    (kind == WORD_TROUBLE && take_text(&after, " iterations"));
     out->measured |= kind == WORD_LOSS && value != NULL;
     out->alarming |= kind == WORD_ALARM && !reading;
     out->troubled |= (kind == WORD_ALARM || kind == WORD_TROUBLE) && !reading;
+    out->troubled |= kind == WORD_SUMMARY && (*after == ':' || take_text(&after, " INFO"));
     out->carries_on |= kind == WORD_CARRY_ON;
     out->resumed |= kind == WORD_RESUME;
 }

@@ -79,6 +79,12 @@ def answer(verdict):
         pytest.param([*TOP, "    main()"], "unknown", id="cut off"),
         pytest.param([*TOP, "KeyError: 3", "done", "Job finished"], "app.exception", id="epilogue"),
         pytest.param([*TOP, "KeyError: 3", "Training complete"], "app.exception", id="echoed end"),
+        pytest.param(
+            [*TOP, OOM, "wandb: eval/loss 0.95", "wandb: train/loss 0.93", "wandb: epoch 0.5"],
+            "gpu.oom",
+            id="a tracker's summary",
+        ),
+        pytest.param([OOM, "settings: batch 32, dropout 0.1"], "gpu.oom", id="settings"),
         pytest.param([OOM, "Training complete"], "gpu.oom", id="bare, echoed end"),
         pytest.param([*caught("OSError: no"), "retrying in 5 s"], "none", id="retried"),
         pytest.param([*TOP, "ImportError: no apex", *steps(1, 5)], "none", id="caught at the top"),
