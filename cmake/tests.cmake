@@ -1,3 +1,9 @@
+# Loading the rules again for each input, or each failed allocation, would take nearly all the time.
+function(load_rules_once target)
+  target_sources(${target} PRIVATE tests/c/rules_once.c)
+  target_link_options(${target} PRIVATE -Wl,--wrap=rules_load,--wrap=rules_destroy)
+endfunction()
+
 # Each fuzz/NAME.c is a libFuzzer target.
 if(FIRSTFAULT_FUZZ)
   file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
@@ -7,6 +13,7 @@ if(FIRSTFAULT_FUZZ)
     target_link_libraries(fuzz_${name} PRIVATE firstfault_internal)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+  load_rules_once(fuzz_run_folder)
 endif()
 if(NOT FIRSTFAULT_TESTS)
   return()
@@ -33,6 +40,8 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
+load_rules_once(test_supervise_folder)
+load_rules_once(test_diagnose_diagnose)
 
 # Each examples/NAME.c is built as a user would build it: against the shared object.
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
