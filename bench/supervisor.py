@@ -194,7 +194,7 @@ def main() -> None:
         raise SystemExit("firstfault is not on PATH: run this through `make bench`")
     row("", "firstfault", "torchrun", "target")
     start_seconds = kill()
-    hang(int(start_seconds * 1.2) + 1)  # the job is silent while it starts
+    hang(int(start_seconds * 1.5) + 1)  # the job is silent while it starts
     relay()
     overhead()
     if "--minute" in sys.argv:
