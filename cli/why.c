@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "command.h"
 #include "diagnose/diagnose.h"
-#include "logs/explain.h"
 #include "output.h"
+#include "rules/explain.h"
 
 typedef struct {
     bool json, all;

@@ -1,7 +1,7 @@
 /* The flight-recorder dumps of up to four ranks, with a line of "====" between them. */
 #include <string.h>
 
-#include "logs/flight_recorder.h"
+#include "flight/recorder.h"
 #include "scratch_input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "logs/rule.h"
+#include "rules/rule.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -10,6 +10,8 @@ LAYERS = [
     "verdict",
     "tensor",
     "checkpoint",
+    "rules",
+    "flight",
     "logs",
     "gpu",
     "doctor",

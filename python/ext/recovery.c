@@ -1,7 +1,7 @@
 /* classify and retry_operation. Python takes an exception apart; the judging is done here. */
 #include "binding.h"
 
-#include "logs/cuda_error.h"
+#include "rules/cuda_error.h"
 #include "verdict/backoff.h"
 #include "verdict/record.h"
 #include "verdict/recovery.h"

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "doctor/check.h"
 #include "gpu/kernel_log.h"
-#include "logs/xid.h"
+#include "rules/xid.h"
 
 static const double HOUR = 3600, LOOK_BACK_HOURS = 24;
 enum { MOST_KINDS = 16 };

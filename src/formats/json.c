@@ -59,6 +59,13 @@ bool json_put_flag(json_object *parent, const char *key, bool flag)
     return json_put_child(parent, key, json_object_new_boolean(flag)) != NULL;
 }
 
+json_object *json_keep_if(bool ok, json_object *object)
+{
+    if (!ok)
+        json_object_put(object);
+    return ok ? object : NULL;
+}
+
 json_object *json_get_child(const json_object *parent, const char *key, json_type type)
 {
     json_object *child = NULL;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "logs/xid.h"
+#include "rules/xid.h"
 
 enum { WHAT_SIZE = 256 };
 

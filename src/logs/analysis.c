@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "flight/recorder.h"
 #include "logs/analysis_state.h"
-#include "logs/flight_recorder.h"
 #include "logs/judge.h"
 
 firstfault_status log_analysis_create(const log_options *options, log_analysis **out,

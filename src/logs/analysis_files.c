@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "flight/recorder.h"
 #include "formats/decompress.h"
 #include "logs/analysis_state.h"
-#include "logs/flight_recorder.h"
 #include "logs/walk.h"
 
 enum { WORKER_LIMIT = 8, HEAD_BYTES = 4096, PROGRESS_BYTES = 4 << 20, WARNING_LIMIT = 100 };

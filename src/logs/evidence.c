@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "logs/hash.h"
+#include "base/hash.h"
 
 /* These bound the memory. Lines that show no fault stop being kept first. */
 enum {

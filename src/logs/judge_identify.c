@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "logs/hash.h"
+#include "base/hash.h"
 #include "logs/judge.h"
 
 enum { AMBIGUOUS = -2 };

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/rank_list.h"
 #include "logs/exits.h"
 #include "logs/judge.h"
-#include "logs/rank_list.h"
 
 enum { TELLING_LINES = 6 };
 

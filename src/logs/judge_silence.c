@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/rank_list.h"
 #include "logs/exits.h"
 #include "logs/judge.h"
-#include "logs/rank_list.h"
 
 typedef struct {
     buffer who, summary, advice;

@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "logs/cursor.h"
-#include "logs/hash.h"
 #include "logs/prefix.h"
 
 /* The start of the path's component before the one at `part`; `part` itself when it has none. */

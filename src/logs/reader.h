@@ -2,7 +2,7 @@
 #pragma once
 
 #include "logs/evidence.h"
-#include "logs/rules.h"
+#include "rules/rules.h"
 
 typedef struct log_reader log_reader;
 

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "logs/cursor.h"
-#include "logs/hash.h"
 #include "logs/reader_state.h"
 
 enum {

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "logs/cursor.h"
-#include "logs/hash.h"
 #include "logs/reader_state.h"
 
 enum {

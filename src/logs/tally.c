@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "logs/hash.h"
+#include "base/hash.h"
 
 /* Past SIGHTING_LIMIT a message is still kept, once: the cause may be the last line of all. */
 enum { MESSAGE_LIMIT = 768, SIGHTING_LIMIT = 32000, QUIET_SIGHTING_LIMIT = 12000 };

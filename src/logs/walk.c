@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "logs/encoding.h"
-#include "logs/hash.h"
 
 enum { DEPTH_LIMIT = 32, FILE_LIMIT = 100000 };
 

@@ -6,14 +6,6 @@
 #include "base/clock.h"
 #include "verdict/record.h"
 
-static json_object *keep_if(bool ok, json_object *record)
-{
-    if (ok)
-        return record;
-    json_object_put(record);
-    return NULL;
-}
-
 static bool put_if_known(json_object *record, const char *key, const char *text)
 {
     return json_put_text(record, key, text[0] != '\0' ? text : NULL);
@@ -79,7 +71,7 @@ json_object *gpu_json_devices(const gpu_monitor *monitor)
     for (size_t i = 0; ok && gpu_seek_watched(node, &i); i++)
         ok = put_device(json_put_child(list, NULL, json_object_new_object()), &node->devices[i],
                         gpu_monitor_fault(monitor, (int)i));
-    return keep_if(ok, list);
+    return json_keep_if(ok, list);
 }
 
 json_object *gpu_json_sample(const gpu_monitor *monitor)
@@ -103,7 +95,7 @@ json_object *gpu_json_sample(const gpu_monitor *monitor)
               put_if_known(record, "cuda_version", cuda) &&
               json_put_text(record, "cause", cause_name(cause)) &&
               json_put_child(record, "gpus", gpu_json_devices(monitor)) != NULL;
-    return keep_if(ok, record);
+    return json_keep_if(ok, record);
 }
 
 json_object *gpu_json_change(const gpu_monitor *monitor, const gpu_change *change)
@@ -120,5 +112,5 @@ json_object *gpu_json_change(const gpu_monitor *monitor, const gpu_change *chang
               json_put_text(record, "type", "alert") &&
               json_put_text(record, "state", change->cleared ? "cleared" : "raised") &&
               json_put_count(record, "index", index);
-    return keep_if(ok, record);
+    return json_keep_if(ok, record);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "verdict/backoff.h"
 
 /* What holds when an attempt ends: the machine's state and its input, as one set of facts. */
@@ -69,22 +70,14 @@ policy policy_start(policy_options options)
     return (policy){.options = options, .batch = options.batch, .accum = 1};
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    do /* FNV-1a, with the NUL as a separator */
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    while (*text++ != '\0');
-    return hash;
-}
-
 static uint64_t cause_and_place(const policy_attempt *attempt)
 {
     const finding *answer = &attempt->verdict->answer;
-    char numbers[80];
-    snprintf(numbers, sizeof numbers, "%d %d %lld %lld", answer->cause, answer->rank,
-             (long long)answer->step, (long long)attempt->step);
-    uint64_t hash = hash_text(UINT64_C(0xcbf29ce484222325), numbers);
-    return hash_text(hash, answer->host != NULL ? answer->host : "");
+    const int64_t numbers[] = {answer->cause, answer->rank, answer->step, attempt->step};
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        hash = hash_number(hash, numbers[i]);
+    return answer->host != NULL ? hash_bytes(hash, answer->host, strlen(answer->host)) : hash;
 }
 
 static unsigned gather_facts(const policy *state, const policy_attempt *attempt)

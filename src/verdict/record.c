@@ -30,13 +30,6 @@ static bool put_explanation(json_object *record, const finding *item)
     return ok && advice != NULL && candidates != NULL;
 }
 
-static json_object *keep_if(bool ok, json_object *record)
-{
-    if (!ok)
-        json_object_put(record);
-    return ok ? record : NULL;
-}
-
 json_object *record_from_finding(const finding *item)
 {
     json_object *record = json_object_new_object();
@@ -50,7 +43,7 @@ json_object *record_from_finding(const finding *item)
               json_put_count(record, "count", item->count) && put_explanation(record, item) &&
               (!item->uncertain || json_put_flag(record, "uncertain", true)) &&
               (!item->precondition || json_put_flag(record, "precondition", true));
-    return keep_if(ok, record);
+    return json_keep_if(ok, record);
 }
 
 json_object *record_from_verdict(const firstfault_verdict *verdict)
@@ -64,7 +57,7 @@ json_object *record_from_verdict(const firstfault_verdict *verdict)
     json_object *findings = json_put_child(record, "findings", json_object_new_array());
     for (size_t i = 0; ok && i < verdict->findings.count; i++)
         ok = json_put_child(findings, NULL, record_from_finding(&verdict->findings.items[i]));
-    return keep_if(ok && findings != NULL, record);
+    return json_keep_if(ok && findings != NULL, record);
 }
 
 static const char *text_at(const json_object *array, size_t index)

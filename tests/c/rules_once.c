@@ -1,4 +1,4 @@
-#include "logs/rules.h"
+#include "rules/rules.h"
 
 /* The linker sends the library's calls here, so that the built-in rules are loaded only once. */
 __typeof__(rules_load) __real_rules_load, __wrap_rules_load;

@@ -1,4 +1,4 @@
-#include "logs/flight_dump.h"
+#include "flight/dump.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Who waits for whom. A rank that holds up one group may itself be waiting in another. */
 #pragma once
 
-#include "logs/flight_job.h"
+#include "flight/job.h"
 
 /* Why a rank is waited for, from the weakest evidence to the strongest. */
 typedef enum {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "logs/prefilter.h"
-#include "logs/rule_pattern.h"
-#include "logs/rules.h"
+#include "rules/prefilter.h"
+#include "rules/rule_pattern.h"
+#include "rules/rules.h"
 
 enum { RULE_FILE_MAX_BYTES = 4 << 20, RULES_MAX = 10000 };
 

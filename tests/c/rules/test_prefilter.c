@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "base/array.h"
-#include "logs/prefilter.h"
-#include "logs/prefilter_sieve.h"
+#include "rules/prefilter.h"
+#include "rules/prefilter_sieve.h"
 #include "support/testing.h"
 
 enum { ANCHORS = 40, LONGEST = 14, MAX_TEXT = 900 };

@@ -1,4 +1,4 @@
-#include "logs/xid.h"
+#include "rules/xid.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
  * dumps that a finding quotes are read a second time. */
 #pragma once
 
-#include "logs/flight_dump.h"
-#include "logs/rank_list.h"
+#include "base/rank_list.h"
+#include "flight/dump.h"
 #include "verdict/finding.h"
 
 enum { FLIGHT_MAX_TRANSFERS = 4 };

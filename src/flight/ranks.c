@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "logs/flight_job.h"
+#include "flight/job.h"
 
 flight_ranks_words flight_ranks_describe(const rank_list *ranks)
 {

@@ -1,4 +1,4 @@
-#include "logs/rule_pattern.h"
+#include "rules/rule_pattern.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-#include "logs/rank_list.h"
+#include "base/rank_list.h"
 
 #include <stdlib.h>
 

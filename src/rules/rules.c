@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "logs/rule.h"
+#include "rules/rule.h"
 
 extern const embedded_file log_rule_files[];
 

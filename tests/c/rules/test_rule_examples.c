@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "logs/cuda_error.h"
-#include "logs/rule.h"
+#include "rules/cuda_error.h"
+#include "rules/rule.h"
 #include "support/testing.h"
 
 static rule_set *rules;

@@ -1,4 +1,4 @@
-#include "logs/flight_waits.h"
+#include "flight/waits.h"
 
 /* A younger wait could be a healthy job caught in mid-step. */
 static const double CONVINCING_SECONDS = 1;

@@ -5,9 +5,9 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
-#include "logs/flight_dump.h"
-#include "logs/hash.h"
+#include "flight/dump.h"
 
 enum { MOST_TENSORS = 16, MOST_DIMENSIONS = 16, MOST_FRAMES = 256 };
 

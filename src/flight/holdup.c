@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "logs/flight_waits.h"
+#include "flight/waits.h"
 
 /* One wait, in words. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "logs/explain.h"
+#include "rules/explain.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/wrap.h"
-#include "logs/cuda_error.h"
-#include "logs/rule.h"
-#include "logs/xid.h"
+#include "rules/cuda_error.h"
+#include "rules/rule.h"
+#include "rules/xid.h"
 
 enum { WIDTH = 80, LABEL_WIDTH = 12, MAX_MESSAGES = 6, MAX_WORD = 100 };
 

@@ -5,13 +5,13 @@
  *
  * An anchor under seven bytes lacks a whole gram for some ways. There its gram reaches one byte
  * past it, and is entered with every value of that byte. */
-#include "logs/prefilter.h"
+#include "rules/prefilter.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "logs/prefilter_sieve.h"
+#include "rules/prefilter_sieve.h"
 
 enum { CHAINS = 1 << 14, CASE_BIT = 0x20 };
 

@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "logs/rule.h"
-#include "logs/rule_yaml.h"
+#include "rules/rule.h"
+#include "rules/rule_yaml.h"
 
 typedef enum {
     KEY_ID,

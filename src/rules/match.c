@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "logs/rule.h"
+#include "rules/rule.h"
 
 /* These bound the work on one line, whatever the line and the pattern are. A pattern that runs
  * into a limit does not match. */

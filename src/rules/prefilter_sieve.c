@@ -1,4 +1,4 @@
-#include "logs/prefilter_sieve.h"
+#include "rules/prefilter_sieve.h"
 
 uint64_t sieve_portable(const sieve *table, const char *bytes)
 {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "logs/rule.h"
-#include "logs/rule_template.h"
+#include "rules/rule.h"
+#include "rules/rule_template.h"
 
 rule_line rule_example_line(const char *example)
 {

@@ -1,4 +1,4 @@
-#include "logs/rule_template.h"
+#include "rules/rule_template.h"
 
 #include <string.h>
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "logs/cuda_error.h"
-#include "logs/rule.h"
-#include "logs/rule_template.h"
-#include "logs/xid.h"
+#include "rules/cuda_error.h"
+#include "rules/rule.h"
+#include "rules/rule_template.h"
+#include "rules/xid.h"
 
 static int capture_int(const rule_matcher *matcher, const char *name)
 {

@@ -1,4 +1,4 @@
-#include "logs/cuda_error.h"
+#include "rules/cuda_error.h"
 
 #include <string.h>
 #include <strings.h>

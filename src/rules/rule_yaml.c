@@ -1,4 +1,4 @@
-#include "logs/rule_yaml.h"
+#include "rules/rule_yaml.h"
 
 #include <stdarg.h>
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "logs/flight_job.h"
+#include "flight/job.h"
 
 enum { MAX_CAMPS = 8 };
 

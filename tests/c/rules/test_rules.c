@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "logs/explain.h"
-#include "logs/rule.h"
-#include "logs/xid.h"
+#include "rules/explain.h"
+#include "rules/rule.h"
+#include "rules/xid.h"
 #include "support/testing.h"
 
 static const char site_rules[] =

@@ -1,4 +1,4 @@
-#include "logs/flight_recorder.h"
+#include "flight/recorder.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "flight/job.h"
 #include "formats/pickle.h"
-#include "logs/flight_job.h"
 
 bool flight_is_dump(const char *path, const void *head, size_t length)
 {

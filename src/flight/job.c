@@ -1,4 +1,4 @@
-#include "logs/flight_job.h"
+#include "flight/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
