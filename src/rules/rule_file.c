@@ -147,7 +147,7 @@ static firstfault_status refuse_value(const loader *in, rule_key key, const char
 
 static bool is_word(const loader *in, rule_key key, const char *word)
 {
-    return in->values[key].count > 0 && strcmp(value_of(in, key).text, word) == 0;
+    return in->values[key].count > 0 && strcasecmp(value_of(in, key).text, word) == 0;
 }
 
 static firstfault_status take_flags(const loader *in, rule *out)
