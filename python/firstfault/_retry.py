@@ -104,8 +104,8 @@ def _retry(operation: Callable[[], T], most_calls: int, initial_delay: float) ->
                 raise
             calls += 1
             if calls == most_calls:
-                message = f"the operation failed {calls} times; the last time: {verdict.summary}"
-                raise RuntimeError(message) from error
+                times = "once" if calls == 1 else f"{calls} times; the last time"
+                raise RuntimeError(f"the operation failed {times}: {verdict.summary}") from error
         delay = _core.backoff_delay(initial_delay, calls - 1)
         _log.warning(
             "call %d of %d failed, trying again in %.1f s: %s",

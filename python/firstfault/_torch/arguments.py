@@ -1,24 +1,43 @@
-"""Naming the tensors in the arguments of a model's call."""
+"""Naming the values in the arguments of a model's call."""
 
 from __future__ import annotations
 
 import inspect
+import math
+import sys
 from typing import Any
 
 import torch
 
+from firstfault._stats import stats
 from firstfault._torch.probe import Item, Role
-from firstfault._torch.tensors import tensors_in
+from firstfault._torch.tensors import members_in, readable
 
 
-def inputs_of(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Item]:
+def inputs_of(
+    module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[list[Item], list[Item]]:
+    """Return the tensors, and copies of the bad NumPy arrays and Python numbers."""
     names = _positional_names(module)
     positional = [(names[i] if i < len(names) else f"args[{i}]", a) for i, a in enumerate(args)]
-    return [
-        Item(Role.INPUT, path, tensor)
-        for name, value in [*positional, *kwargs.items()]
-        for path, tensor in tensors_in(value, name)
-    ]
+    numpy = sys.modules.get("numpy")
+    types = (torch.Tensor, float, *([numpy.ndarray] if numpy else []))
+    tensors: list[Item] = []
+    copies: list[Item] = []
+    for name, value in [*positional, *kwargs.items()]:
+        for path, member in members_in(value, name, types):
+            is_tensor = isinstance(member, torch.Tensor)
+            if (tensor := readable(member if is_tensor else _copy_if_bad(member))) is not None:
+                (tensors if is_tensor else copies).append(Item(Role.INPUT, path, tensor))
+    return tensors, copies
+
+
+def _copy_if_bad(value: Any) -> torch.Tensor | None:
+    if isinstance(value, float):  # a lone -inf is the value to mask with
+        return None if value < math.inf else torch.tensor(value, device="cpu")
+    if value.dtype.char in "efd" and stats(value).nonfinite:
+        return torch.from_numpy(value.astype(value.dtype.char, order="C", subok=False))
+    return None
 
 
 def _positional_names(module: torch.nn.Module) -> list[str]:

@@ -187,6 +187,8 @@ class Checks:
             fault.items = [item for item in fault.items if item.role is not Role.LOSS_SCALE]
             fault.items += nonfinite(self._all_gradients())
         origins = [self._trace.origin_of(item.tensor, item.role) for item in fault.items]
+        if fault.items and fault.first_role is Role.GRADIENT:
+            origins += self._trace.root_origins
         # Under a scaler, this rank's own overflow may be an intended one.
         if self._local is not None and (fault.items or scaled is None):
             fault.bad_local_gradient = self._local.were_bad()

@@ -47,6 +47,8 @@ class Op:
     def __init__(self, func: Any) -> None:
         schema = getattr(func, "_schema", None)  # a higher-order op has none
         self.name: str = schema.name.rpartition("::")[2] if schema else func.__name__
+        self.imports = self.name == "lift_fresh"
+        """It brings in values from NumPy or from a list, though its schema calls it a view."""
         self.makes_values = schema is None or not (
             func.is_view
             or torch.Tag.inplace_view in func.tags

@@ -11,7 +11,7 @@ from firstfault._torch.tensors import Kinds, Reading
 
 _serial = itertools.count()
 
-# Given nothing but -inf to normalise, these make the NaN, whatever made the -inf.
+# Given nothing but -inf to normalise, these make the NaN, unless the -inf was an accident.
 _NORMALISERS = ("softmax", "attention", "logsumexp")
 # A -inf that one of these made is an overflow, and never someone's way of building a mask.
 _PRODUCTS = ("mm", "matmul", "linear", "convolution")
@@ -68,6 +68,8 @@ class Origin:
     """It was written out, as in `x[0] = nan`, rather than computed."""
     found_ready_made: bool = False
     """An operand was bad already, and no op of this rank was seen to make it so."""
+    is_habit: bool | None = None
+    """The same place made such values in an earlier step, harmlessly. None if none was traced."""
     serial: int = field(default_factory=lambda: next(_serial))
 
 
@@ -82,17 +84,17 @@ def inherited(taints: list[Taint], op: str, phase: Phase, kinds: Kinds) -> Origi
     """Return the origin that a bad result takes from its operands, or None if it is born here."""
     if kinds & Kinds.NAN and _normalises_empty_row(taints, op):
         return None
-    carriers = [
-        # The operand that holds what the result holds, above all NaN, is the likeliest source.
-        (not held & kinds & Kinds.NAN, not held & kinds & Kinds.POS_INF, origin.serial, origin)
-        for origin, held in taints
-        if origin is not None and _carries(origin, phase)
-    ]
+    carriers = [(origin, held) for origin, held in taints if origin and _carries(origin, phase)]
     if carriers:
-        return min(carriers, key=lambda each: each[:3])[3]
+        return min(carriers, key=lambda each: _innocence(each[0], each[1] & kinds))[0]
     if kinds == Kinds.NEG_INF:  # a mask stays a mask until an op makes something else of it
         return next((origin for origin, _ in taints if origin and origin.is_mask), None)
     return None
+
+
+def _innocence(origin: Origin, shared: Kinds) -> tuple[int, ...]:
+    """The likeliest source is no habit, and holds what the result holds, above all NaN."""
+    return bool(origin.is_habit), not shared & Kinds.NAN, not shared & Kinds.POS_INF, origin.serial
 
 
 def _carries(origin: Origin, phase: Phase) -> bool:
@@ -110,6 +112,13 @@ def _carries(origin: Origin, phase: Phase) -> bool:
 
 def _normalises_empty_row(taints: list[Taint], op: str) -> bool:
     return any(name in op for name in _NORMALISERS) and all(
-        kinds == Kinds.NEG_INF and not (origin and (origin.op or "").endswith(_PRODUCTS))
+        kinds == Kinds.NEG_INF and (origin is None or _may_be_meant(origin))
         for origin, kinds in taints
     )
+
+
+def _may_be_meant(origin: Origin) -> bool:
+    """Whether an infinity can be someone's way of building a mask."""
+    if (origin.op or "").endswith(_PRODUCTS):
+        return False
+    return origin.is_habit is not False or origin.is_constant or origin.result.is_additive_mask

@@ -93,7 +93,8 @@ def _telling_item(fault: Fault) -> Item:
     items = [item for item in fault.items if item.role is fault.first_role]
     origin = fault.origin
     if origin is not None and origin.phase is Phase.OPTIMIZER:
-        return fault.items[0]
+        # An optimizer that calls its closure again spoils the loss as well.
+        return next((item for item in fault.items if item.role is not Role.LOSS), items[0])
     if origin is not None:
         for item in items:
             if item.name == origin.parameter or item.name.rpartition(".")[0] == origin.module:
@@ -117,8 +118,14 @@ def _with_parameter(origin: Origin, item: Item) -> Origin:
     if origin.parameter is not None or item.role in (Role.LOSS, Role.OUTPUT):
         return origin
     updated = origin.phase in (Phase.OPTIMIZER, Phase.WEIGHTS)
-    module = item.name.rpartition(".")[0] if updated else origin.module
+    summed = _is_accumulation(origin)
+    module = item.name.rpartition(".")[0] if updated or summed else origin.module
     return dataclasses.replace(origin, parameter=item.name, module=module)
+
+
+def _is_accumulation(origin: Origin) -> bool:
+    """Adding to `.grad` is the one part of a backward pass that has no forward op."""
+    return origin.node is not None and origin.node.name == "AccumulateGrad"
 
 
 def _birth(origin: Origin) -> str:
@@ -129,6 +136,10 @@ def _birth(origin: Origin) -> str:
     if origin.op is None:
         return f"{origin.parameter} held {kinds} when the model was called"
     what = f"the backward of {origin.op}" if origin.node else origin.op
+    if _is_accumulation(origin):
+        what = "accumulating the gradient"
+    elif origin.op == "lift_fresh":
+        what = "code outside PyTorch"
     if origin.module and origin.phase in (Phase.FORWARD, Phase.BACKWARD):
         place = f" in module {origin.module}"
     else:

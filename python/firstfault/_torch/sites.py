@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 from collections import deque
 from types import FrameType
@@ -47,6 +48,13 @@ def current_node() -> Node | None:
     return Node(node._sequence_nr(), node.name().rpartition("::")[2], custom)
 
 
+def _view_op(title: str) -> str | None:
+    """Return "as_strided" for "AsStrided", or None if that op makes no view."""
+    name = re.sub(r"(?<=.)(?=[A-Z])", "_", title).lower()
+    op = getattr(torch.ops.aten, name, None) if name else None
+    return name if op and any(getattr(op, each).is_view for each in op.overloads()) else None
+
+
 class Site(NamedTuple):
     next_number: int
     """The number of the next node to be made, when the op ran."""
@@ -80,14 +88,19 @@ class Sites:
         first = min(later, key=lambda site: site.next_number)
         if node.custom:
             return first._replace(op=node.name.removesuffix("Backward"))
-        stem = node.name.partition("Backward")[0].lower()
+        title = node.name.partition("Backward")[0]
+        if (view := _view_op(title)) is not None:  # views are not noted, since they are so many
+            return self._forward(first._replace(op=view), node)
+        stem = title.lower()
         named = (
             site
             for site in later
             if site.next_number <= first.next_number + _SLACK
             and site.op.replace("_", "").startswith(stem)
         )
-        site = next(named, first)
+        return self._forward(next(named, first), node)
+
+    def _forward(self, site: Site, node: Node) -> Site:
         if site.within is not None and site.within.number < node.number:
             return self.maker_of(site.within) or site
         return site

@@ -67,6 +67,7 @@ class Tap:
 
 
 BACKWARD = Tap(torch.autograd, "backward")
+GRAD = Tap(torch.autograd, "grad")
 SCALER_SCALE = Tap(torch.amp.GradScaler, "scale")
 SCALER_STEP = Tap(torch.amp.GradScaler, "step")
 MODULE_CALL = Tap(torch.nn.Module, "__call__")

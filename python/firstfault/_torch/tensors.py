@@ -105,18 +105,26 @@ def read(tensor: torch.Tensor) -> Reading:
 
 def tensors_in(value: Any, path: str) -> Iterator[tuple[str, torch.Tensor]]:
     """Yield each readable tensor inside `value` with its path, such as "batch['audio'][0]"."""
-    return _visit(value, path, 0, set())
+    for place, member in members_in(value, path, (torch.Tensor,)):
+        if (tensor := readable(member)) is not None:
+            yield place, tensor
 
 
-def _visit(value: Any, path: str, depth: int, seen: set[int]) -> Iterator[tuple[str, torch.Tensor]]:
-    if isinstance(value, torch.Tensor):
-        if (tensor := readable(value)) is not None:
-            yield path, tensor
+def members_in(value: Any, path: str, types: tuple[type, ...]) -> Iterator[tuple[str, Any]]:
+    """Yield all that is inside `value` and has one of `types`, with its path."""
+    return _visit(value, path, types, 0, set())
+
+
+def _visit(
+    value: Any, path: str, types: tuple[type, ...], depth: int, seen: set[int]
+) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, types):
+        yield path, value
     elif depth < _MAX_DEPTH and id(value) not in seen and not callable(value):
         seen.add(id(value))
         for step, member in _members(value):
-            if not isinstance(member, (int, float, str, type(None))):
-                yield from _visit(member, path + step, depth + 1, seen)
+            if isinstance(member, types) or not isinstance(member, (int, float, str, type(None))):
+                yield from _visit(member, path + step, types, depth + 1, seen)
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]]:

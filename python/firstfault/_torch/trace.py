@@ -13,6 +13,7 @@ import torch
 
 from firstfault._torch import taps
 from firstfault._torch.arguments import first_bad_index, inputs_of
+from firstfault._torch.habits import Habits
 from firstfault._torch.interception import Interception
 from firstfault._torch.model import Model, is_wrapper
 from firstfault._torch.ops import Op
@@ -21,7 +22,7 @@ from firstfault._torch.probe import Item, Role, glance, nonfinite
 from firstfault._torch.shield import Shield
 from firstfault._torch.sites import Sites, current_node, user_line
 from firstfault._torch.taints import Taints
-from firstfault._torch.tensors import Kinds, Reading, read, readable
+from firstfault._torch.tensors import Kinds, Reading, read, readable, tensors_in
 
 _FRAMES = 8
 _NO_TASK = -1
@@ -58,6 +59,11 @@ class Trace:
         self._names: dict[int, str] = {}
         self._calls = _Calls()
         self._taints = Taints()
+        self._habits = Habits()
+        self._untensored: list[Origin] = []
+        """The bad arguments of the running call that are NumPy arrays or Python numbers."""
+        self.root_origins: list[Origin] = []
+        """Of what was already bad when it was differentiated in this step."""
         self._sites = Sites()
         self._frames: deque[Frame] = deque(maxlen=_FRAMES)
         self._phase = Phase.BETWEEN
@@ -73,9 +79,13 @@ class Trace:
     def _start(self, step: int) -> None:
         self._step = step
         self._names = {id(m): name for name, m in self._model.modules() if not is_wrapper(m)}
+        self._habits.begin_step()
         self._undo = contextlib.ExitStack()
         self._undo.callback(Interception(self._observe).close)
         self._undo.callback(taps.MODULE_CALL.add(self._listener))
+        roots = taps.Listener(self._shield.wrap(self._note_roots), lambda *_: None)
+        self._undo.callback(taps.BACKWARD.add(roots))
+        self._undo.callback(taps.GRAD.add(roots))
 
     def stop(self) -> None:
         if self._undo is not None:
@@ -83,6 +93,7 @@ class Trace:
             self._undo = None
             self._sites = Sites()
             self._frames.clear()
+            self.root_origins.clear()
             self._phase = Phase.BETWEEN
 
     def enter_optimizer(self) -> None:
@@ -102,11 +113,19 @@ class Trace:
 
     def locate(self, origin: Origin) -> Origin:
         """Give a birth in a backward pass the place of the forward op that it belongs to."""
+        self._habits.forget_step()
         site = self._sites.maker_of(origin.node) if origin.node else None
         if site is None or origin.node is None:
             return origin
         location = origin.location if origin.node.custom else site.location
         return dataclasses.replace(origin, module=site.module, op=site.op, location=location)
+
+    def _note_roots(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """The gate sees no loss in a vector, or in what is passed to `torch.autograd.grad`."""
+        if self._taints and torch._C._current_graph_task_id() == _NO_TASK:
+            roots = args[0] if args else kwargs.get("tensors", kwargs.get("outputs"))
+            origins = (self.origin_of(root, Role.LOSS) for _, root in tensors_in(roots, ""))
+            self.root_origins += (o for o in origins if o and not (o.is_mask or o.is_habit))
 
     # Modules
 
@@ -121,9 +140,11 @@ class Trace:
         phase = stack[-1].phase if stack else Phase.LOSS if after_model else Phase.FORWARD
         if outermost and not after_model:
             self._called_whole = name == ""
-            items = inputs_of(args[0], args[1:], kwargs) + self._model.state((name, args[0]))
-            for item in nonfinite(items):
+            inputs, copies = inputs_of(args[0], args[1:], kwargs)
+            for item in nonfinite(inputs + self._model.state((name, args[0]))):
                 self._register(item)
+            self._untensored = [self._bad_argument(item, read(item.tensor)) for item in copies]
+        self._sites.note("", stack[-1].module if stack else "", None)  # for the caller's views
         stack.append(_Call(name, phase, task))
         return stack[-1]
 
@@ -143,9 +164,8 @@ class Trace:
                 return
         reading = read(item.tensor)
         if item.role is Role.INPUT:
-            origin = Origin(Phase.INPUT, self._step, reading, module="", argument=item.name)
-            origin.index, origin.location = first_bad_index(item.tensor), user_line()
-            origin.is_mask, origin.earlier = reading.is_additive_mask, before
+            origin = self._bad_argument(item, reading)
+            origin.earlier = before
         else:
             origin = Origin(Phase.WEIGHTS, self._step, reading, parameter=item.name)
             origin.module = item.name.rpartition(".")[0]
@@ -154,6 +174,13 @@ class Trace:
                 origin.op, origin.location = before.op, before.location
         self._taints.mark(item.tensor, origin, reading.kinds)
 
+    def _bad_argument(self, item: Item, reading: Reading) -> Origin:
+        origin = Origin(Phase.INPUT, self._step, reading, module="", argument=item.name)
+        origin.index, origin.location = first_bad_index(item.tensor), user_line()
+        origin.is_mask = reading.is_additive_mask
+        self._habits.note(origin)
+        return origin
+
     # Ops
 
     def _observe(self, func: Any, args: tuple[Any, ...], kwargs: Any, returned: Any) -> None:
@@ -161,7 +188,8 @@ class Trace:
             return
         try:
             op = self._ops.get(func) or self._ops.setdefault(func, Op(func))
-            if op.makes_values:
+            # A lone number is imported on its way to an op that says more, as in `x[0] = nan`.
+            if op.makes_values or (op.imports and returned.ndim):
                 self._record(op, args, kwargs, returned)
         except Exception as error:
             self._shield.fail(error)
@@ -211,9 +239,14 @@ class Trace:
         birth.found_ready_made = any(taint.origin is None for taint in taints)
         birth.is_constant = bad_scalar or birth.found_ready_made
         birth.is_mask = birth.is_constant and kinds == Kinds.NEG_INF
+        if birth.is_constant and birth.phase is Phase.FORWARD:
+            for argument in self._untensored:
+                if argument.result.kinds & kinds:
+                    return argument
         earlier = next((taint.origin for taint in taints if taint.origin), None)
         birth.earlier = earlier and dataclasses.replace(earlier, earlier=None)
         birth.location, birth.frames = user_line(), list(self._frames)
+        self._habits.note(birth)
         return birth
 
     def _taint_of(self, tensor: torch.Tensor, reading: Reading | None) -> Taint | None:
