@@ -41,6 +41,12 @@ def test_a_transient_error_is_retried(delays, error):
     assert len(delays) == 2
 
 
+def test_a_single_call_is_not_retried(delays):
+    with pytest.raises(RuntimeError, match="failed once: ConnectionError"):
+        retry_operation(Flaky(ConnectionError("gone")), max_retries=1)
+    assert not delays
+
+
 def test_delays_double_with_jitter_up_to_a_cap(delays):
     errors = [ConnectionError(n) for n in range(20)]
     operation = Flaky(*errors)

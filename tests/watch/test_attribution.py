@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch import nn
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack as dispatch_modes
 
 import firstfault
 from watch.helper import INF, NAN, Apply, batch, mlp, raises, sgd, train, update
@@ -125,6 +126,20 @@ def test_the_backward_of_a_view_belongs_to_the_module_that_took_it():
     model = nn.Sequential(layer, spread)
     error = fault_of(model, lambda optimizer: update(optimizer, model(x / 4e4).sum()))
     assert place(error) == ("backward", "1", "expand")
+
+
+def test_the_trace_goes_on_when_optimizers_step_in_the_backward_pass():
+    model = logarithm()
+    optimizers = {each: torch.optim.SGD([each], lr=0) for each in model.parameters()}
+    for each in optimizers:
+        each.register_post_accumulate_grad_hook(lambda parameter: optimizers[parameter].step())
+
+    def loop(_):
+        for x in batch(), batch(), batch(0):
+            model(x).sum().backward()
+
+    assert place(fault_of(model, loop, optimizers)) == ("forward", "1", "log")
+    assert not dispatch_modes()
 
 
 def test_an_update_that_spoils_its_own_closure_names_the_parameter():

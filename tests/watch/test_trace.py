@@ -1,5 +1,6 @@
 import inspect
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -133,3 +134,20 @@ def test_the_handle_reports_the_headroom_of_the_steps_it_measured(options):
         train(model, optimizer, batch(), batch())
     assert "amplifier" in str(w.report())
     assert str(w.report(torch.float16)) != str(w.report())
+
+
+def test_a_loop_on_another_thread_leaves_no_mode_on_this_one():
+    model = mlp()
+    with firstfault.watch(model, optimizer := sgd(model), trace=True), ThreadPoolExecutor() as pool:
+        pool.submit(train, model, optimizer, batch()).result()
+    assert not dispatch_modes()
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_a_watched_model_can_be_scripted_and_is_still_watched():
+    model = mlp().eval()
+    with firstfault.watch(model, trace=True):
+        scripted, x = torch.jit.script(model), batch()
+        assert torch.equal(scripted(x), model(x))
+        with raises():
+            model(batch(NAN))

@@ -12,7 +12,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from firstfault._errors import NonFiniteError
-from firstfault._torch import taps
+from firstfault._torch import scripting, taps
 from firstfault._torch.checks import Checks
 from firstfault._torch.model import Model
 from firstfault._torch.scaling import ScaledStep
@@ -60,6 +60,7 @@ class Gate:
         self._listen(taps.BACKWARD, self._before_backward, self._after_backward)
         self._listen(taps.SCALER_SCALE, self._before_scale, self._after_scale)
         self._listen(taps.SCALER_STEP, self._before_scaled_step, self._after_scaled_step)
+        self._listen(taps.JIT_SCRIPT, scripting.hide_hooks, scripting.restore_hooks)
         self._adopts = not self._turns.optimizers
         if self._adopts:
             self._keep(register_optimizer_step_pre_hook(self._shield.wrap(self._adopt)))

@@ -49,6 +49,11 @@ def _user_modes() -> list[Any]:
     return [m for m in dispatch._get_current_dispatch_mode_stack() if not hasattr(m, "_mode_key")]
 
 
+def _idle_modes() -> list[_Mode]:
+    """Return the modes of this thread that were closed where they could not be taken off."""
+    return [mode for mode in _user_modes() if isinstance(mode, _Mode) and mode.observe is None]
+
+
 def _force_eager() -> Callable[[], Any]:
     """Make compiled code run uncompiled, and keep its cache. Returns the way back."""
     if hasattr(torch.compiler, "set_stance"):
@@ -86,9 +91,13 @@ class Interception:
         if not Interception._open:
             Interception._restore_compiler = _force_eager()
         Interception._open.append(self)
-        self._mode = _Mode(observe)
-        with _lifted(len(_user_modes())):
-            self._mode.__enter__()
+        if idle := _idle_modes():
+            self._mode = idle[0]
+            self._mode.observe = observe
+        else:
+            self._mode = _Mode(observe)
+            with _lifted(len(_user_modes())):
+                self._mode.__enter__()
         aside = taps.Listener(self._step_aside, lambda mode, _: dispatch._push_mode(mode))
         self._untap = [tap.add(aside) for tap in fragile]
 
@@ -103,10 +112,11 @@ class Interception:
         for untap in self._untap:
             untap()
         self._mode.observe = None
-        modes = _user_modes()
-        if self._mode in modes:  # otherwise it is another thread's, and now does nothing
-            with _lifted(len(modes) - 1 - modes.index(self._mode)):
-                self._mode.__exit__(None, None, None)
+        # A backward pass, in which an optimizer may step, undoes any change to the stack.
+        if torch._C._current_graph_task_id() == -1:
+            for mode in _idle_modes():
+                with _lifted(_user_modes()[::-1].index(mode)):
+                    mode.__exit__(None, None, None)
         if not Interception._open:
             Interception._restore_compiler()
 

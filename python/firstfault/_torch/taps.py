@@ -73,6 +73,7 @@ SCALER_STEP = Tap(torch.amp.GradScaler, "step")
 MODULE_CALL = Tap(torch.nn.Module, "__call__")
 AS_SUBCLASS = Tap(torch.Tensor, "as_subclass")
 JIT_TRACE = Tap(torch.jit, "trace")
+JIT_SCRIPT = Tap(torch.jit._recursive, "create_script_module")
 OPTIMIZER_INIT = Tap(torch.optim.Optimizer, "__init__")
 
 
