@@ -206,7 +206,10 @@ def _format(error: BaseException) -> str:
     except Exception:
         message = ""
     if len(message) > 2 * _MAX_MESSAGE:  # a wrapped traceback has its point at the end
-        message = f"{message[:_MAX_MESSAGE]}\n{message[-_MAX_MESSAGE:]}"
+        head, tail = message[:_MAX_MESSAGE], message[-_MAX_MESSAGE:]
+        # Half a frame would pass for a line of the message.
+        head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+        message = f"{head}\n{tail}"
     return (
         f"Traceback (most recent call last):\n{''.join(frames[-_MAX_FRAMES:])}"
         f"{module}{kind.__qualname__}{': ' if message else ''}{message}\n"

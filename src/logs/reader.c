@@ -228,6 +228,9 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
     if (exception == NULL)
         mend_wrapped(reader, &line, joined);
 
+    if (line.voice->heading != 0 && exception == NULL)
+        reader_complete_heading(reader, &line);
+
     bool alarm = is_alarm(&line) || exception != NULL;
     if (line.match != NULL ? line.match->has_finding && (alarm || !glanced) : exception != NULL)
         reader_take_message(reader, &line, exception);

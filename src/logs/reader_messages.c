@@ -276,6 +276,29 @@ static void start_bare_exception(log_voice *voice, bool uncaught)
     voice->in_launcher = false;
 }
 
+void reader_complete_heading(log_reader *reader, current_line *line)
+{
+    log_voice *voice = line->voice;
+    const sighting *heading = sighting_at(reader, voice->heading);
+    prefix_complete(&line->prefix);
+    bool logged = heading->stamp.kind == STAMP_NONE && line->prefix.stamp.kind != STAMP_NONE;
+    bool goes_on = voice->lines_since <= MESSAGE_LINES && line->event == EVENT_NONE && !logged;
+    const char *text = line->text + strspn(line->text, " \t");
+    if (goes_on && (*text == '\0' || traceback_is_heading(text)))
+        return;
+    int32_t message = heading->message;
+    finding completed = reader->tally.messages.items[message].found;
+    voice->heading = 0;
+    if (!goes_on || completed.summary == NULL)
+        return;
+    char summary[LINE_LIMIT + 1];
+    snprintf(summary, sizeof summary, "%s %s", completed.summary, text);
+    text_redact(summary);
+    text_clean(summary, TEXT_LIMIT, summary, strlen(summary));
+    completed.summary = summary;
+    tally_describe(&reader->tally, message, &completed);
+}
+
 void reader_take_message(log_reader *reader, current_line *line, const char *exception)
 {
     log_voice *voice = line->voice;
@@ -294,8 +317,11 @@ void reader_take_message(log_reader *reader, current_line *line, const char *exc
         return;
     if (place != PLACE_APART) {
         log_message *message = &reader->tally.messages.items[stored->message];
-        if (message->found.line == line->number)
+        bool quoted = message->found.line == line->number;
+        if (quoted)
             memcpy(message->location, voice->location, LOCATION_LIMIT);
+        if (quoted && sighting_is_plain_exception(stored) && traceback_is_heading(line->text))
+            voice->heading = handle_of(reader, stored);
         if (voice->link == LINK_IGNORED) {
             stored->role = stored->count == 1 ? ROLE_WARNING : stored->role;
             return;

@@ -123,6 +123,9 @@ sighting *reader_store(log_reader *reader, const current_line *line, const findi
 /* Stores the line's finding, or the exception that ends a traceback. */
 void reader_take_message(log_reader *reader, current_line *line, const char *exception);
 
+/* Adds the line to the summary of an exception that has shown only a heading so far. */
+void reader_complete_heading(log_reader *reader, current_line *line);
+
 void reader_take_traceback(log_reader *reader, current_line *line);
 
 /* reader_launcher.c */

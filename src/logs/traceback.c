@@ -4,18 +4,20 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "logs/code_origin.h"
 #include "logs/cursor.h"
 
 enum { REMEMBERED_COLUMNS = 1000 };
 
 /* The outermost frame of a program, of `python -m`, and of a multiprocessing child. */
 static const char *const top_levels[] = {"<module>", "_run_module_as_main", "_bootstrap"};
-static const char *const library_paths[] = {"-packages", "/lib/python", "\\lib\\",
-                                            "\\Lib\\",   "<frozen ",    "<string>"};
 static const char *const launcher_paths[] = {"bin/torchrun", "/distributed/run.py",
                                              "/distributed/launch.py", "/elastic/agent/",
                                              "/accelerate/commands/launch.py"};
 static const char *const exception_endings[] = {"Error", "Exception", "Interrupt", "Iteration"};
+/* Keras names the layer, and TensorFlow the node, before either says what is wrong. */
+static const char *const heading_words[] = {"Exception encountered when calling", "Node: '",
+                                            " root error(s) found."};
 
 log_voice *voice_of(voice_table *table, log_writer writer, const char *host)
 {
@@ -66,7 +68,7 @@ void traceback_begin(log_voice *voice, const char *lead, size_t lead_length, boo
     voice->in_traceback = true;
     voice->in_launcher = voice->has_user_frame = voice->echoes_source = false;
     voice->frames = voice->lines_since = 0;
-    voice->crash = 0;
+    voice->crash = voice->heading = 0;
     voice->lead_length = lead_length <= LEAD_LIMIT ? lead_length : 0;
     memcpy(voice->lead, lead, voice->lead_length);
 }
@@ -98,7 +100,7 @@ static void note_frame(log_voice *voice, const char *path, size_t length, int li
             voice->marks |= MARK_CAUGHT;
     }
     voice->in_launcher |= mentions(path, length, launcher_paths, COUNT_OF(launcher_paths));
-    if (voice->in_launcher || mentions(path, length, library_paths, COUNT_OF(library_paths)))
+    if (voice->in_launcher || code_origin_of(path, length) != CODE_OWN)
         return;
     const char *name = path + length;
     while (name > path && name[-1] != '/' && name[-1] != '\\')
@@ -150,4 +152,13 @@ const char *traceback_find_exception(const char *text)
         humps += is_upper(at[0]) && is_lower(at[1]);
     bool dotted = name > start && (humps > 0 || (has_message && end - name > 3));
     return dotted || (humps > 1 && is_upper(*name)) ? start : NULL;
+}
+
+bool traceback_is_heading(const char *text)
+{
+    size_t length = strlen(text);
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    return (length > 0 && text[length - 1] == ':') ||
+           mentions(text, length, heading_words, COUNT_OF(heading_words));
 }

@@ -29,6 +29,7 @@ typedef struct {
     bool chain_is_internal; /* the last of them is a plain exception inside a library */
     uint32_t opening;       /* the sighting of the traceback's first line: its index plus one */
     uint32_t crash;         /* the same for a crash whose stack or reason may follow */
+    uint32_t heading;       /* the same for an exception whose first line is only a heading */
     size_t frame_indent, lead_length, last_line, context_length;
     char lead[LEAD_LIMIT]; /* what a logger puts before each line of the traceback */
     char context[CONTEXT_LIMIT];
@@ -56,3 +57,6 @@ bool traceback_take_frame(log_voice *voice, const char *text);
 
 /* Where the exception starts if `text` looks like "module.SomeError: message", or NULL. */
 const char *traceback_find_exception(const char *text);
+
+/* Whether a line of an exception's message only announces what follows: "in user code:". */
+bool traceback_is_heading(const char *text);

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "logs/code_origin.h"
 
 typedef struct {
     char path[1024], function[128];
@@ -41,26 +42,19 @@ static bool has_any(const char *path, const char *const *parts, size_t count)
     return false;
 }
 
-static bool is_library(const frame *item)
-{
-    static const char *const parts[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
-                                        "/lib64/python3",  "<frozen ",        "/_firstfault_",
-                                        "/firstfault/_"};
-    return has_any(item->path, parts, COUNT_OF(parts));
-}
-
 const char *stack_location(const char *text, stack_order order, char out[STACK_LOCATION_BYTES])
 {
-    bool found = false, found_own = false;
+    bool found = false;
+    code_origin best = CODE_LIBRARY;
     for (frame item; (text = next_frame(text, &item)) != NULL;) {
-        bool own = !is_library(&item);
-        bool better = own != found_own ? own : !found || order == STACK_INNERMOST_LAST;
+        code_origin origin = code_origin_of(item.path, strlen(item.path));
+        bool better = origin != best ? origin > best : !found || order == STACK_INNERMOST_LAST;
         if (!better)
             continue;
         snprintf(out, STACK_LOCATION_BYTES, "%s:%ld in %s", path_basename(item.path), item.line,
                  item.function);
         found = true;
-        found_own = own;
+        best = origin;
     }
     return found ? out : NULL;
 }
