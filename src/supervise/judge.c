@@ -136,7 +136,9 @@ static firstfault_status join(finding_list *recorded, const finding_list *seen, 
         finding *twin = twin_of(&item, recorded);
         if (has_rule(&item, JUDGE_RULE_HANG))
             continue;
-        if (twin == NULL) {
+        /* Ranks that only lost a peer do not repeat the finding that says which. */
+        if (twin == NULL ||
+            (!records_decide && twin->rank != item.rank && rank_fault_is_silence(&item))) {
             if (records_decide && item.role == ROLE_CAUSE) /* a log's clock is coarse */
                 item.time = NAN;
             status = finding_list_add(&rest, &item, err);

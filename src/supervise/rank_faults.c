@@ -177,10 +177,16 @@ finding rank_fault_from_signal(const char *who, int signal, char text[RANK_FAULT
     item.strength = STRENGTH_GENERIC;
     item.rule = "run.crash";
     item.text = item.summary = text;
-    if (signal != SIGKILL && signal != SIGXFSZ)
+    if (signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGILL ||
+        signal == SIGFPE)
         item.advice[0] = "Native code crashed. If it does so again at the same place, suspect the "
                          "library that is called there, or what it was given.";
     return item;
+}
+
+bool rank_fault_is_silence(const finding *logged)
+{
+    return logged->rule != NULL && strcmp(logged->rule, "ranks.silent") == 0;
 }
 
 /* A watchdog or a C++ library says what is wrong and then aborts, so that abort is no cause. */
@@ -189,7 +195,8 @@ static bool log_explains_abort(const finding_list *logged, int rank)
     for (size_t i = 0; i < logged->count; i++) {
         const finding *item = &logged->items[i];
         if (item->role > ROLE_SYMPTOM || item->cause == CAUSE_APP_CRASH ||
-            item->cause == CAUSE_UNKNOWN || item->cause == CAUSE_SCHED_CANCELLED)
+            item->cause == CAUSE_UNKNOWN || item->cause == CAUSE_SCHED_CANCELLED ||
+            rank_fault_is_silence(item))
             continue;
         if (item->cause == CAUSE_COLLECTIVE_TIMEOUT || (rank >= 0 && item->rank == rank))
             return true;
@@ -294,7 +301,7 @@ firstfault_status rank_faults_find(const rank_evidence *evidence, finding_list *
     firstfault_status status = FIRSTFAULT_OK;
     for (size_t i = 0; status == FIRSTFAULT_OK && i < count; i++) {
         const ending *end = &firsts[i];
-        bool missed = i == 0 && end->record->joined && shows_lost_peer(evidence->logged);
+        bool missed = i == 0 && end->record->rank >= 0 && shows_lost_peer(evidence->logged);
         bool straggler = end->signal == SIGKILL && out->count > from &&
                          end->time - firsts[0].time > STRAGGLER_SECONDS;
         if (end->kind == END_EXCEPTION)

@@ -19,3 +19,6 @@ firstfault_status rank_faults_find(const rank_evidence *evidence, finding_list *
 /* A finding, with no place yet, for a process that `signal` ended. It borrows `text`. */
 enum { RANK_FAULT_TEXT_BYTES = 160 };
 finding rank_fault_from_signal(const char *who, int signal, char text[RANK_FAULT_TEXT_BYTES]);
+
+/* Whether a finding of the logs blames a rank only because it said nothing. */
+bool rank_fault_is_silence(const finding *logged);

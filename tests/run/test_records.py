@@ -202,3 +202,25 @@ def test_a_hung_job_that_ignores_sigterm_is_killed(run):
     done = run(["sh", "-c", "trap '' TERM; sleep 600"], "--hang-timeout", 1)
     assert (done.status, done.causes) == (137, ["collective.timeout"])
     assert done.attempts[0]["ended"] - done.attempts[0]["started"] >= 11
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        ("os.abort()", "app.crash"),
+        ("os.kill(os.getpid(), 9)", "collective.peer-lost"),
+        ("sys.exit()", "collective.peer-lost"),
+    ],
+)
+def test_the_rank_that_left_is_named_under_a_launcher_that_says_nothing(run, ending, cause):
+    rank = python(f"""
+        import os, sys
+        for step in range(4):
+            print(f"rank={{os.environ['RANK']}} step={{step}} loss=2.5")
+            if os.environ["RANK"] == "1" and step == 2:
+                {ending}
+        raise RuntimeError("[gloo/transport/tcp/pair.cc:534] Connection closed by peer [::1]:4321")
+    """)
+    launcher = 'for r in 1 0 2; do RANK=$r "$@" & wait 2> /dev/null; done; exit 1'
+    (attempt,) = run(["sh", "-c", launcher, "sh", *rank]).attempts
+    assert (attempt["cause"], attempt["rank"]) == (cause, 1)
