@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "gpu/job.h"
 #include "supervise/attempt.h"
 #include "supervise/caught.h"
@@ -163,6 +164,27 @@ static void note_own_child(const run_context *run, attempt *ended)
     }
 }
 
+/* Whether every line of the job's output comes from this host, as far as can be told. */
+static bool runs_only_here(const run_context *run, const rank_table *ranks)
+{
+    const char *nodes = getenv("SLURM_JOB_NUM_NODES");
+    bool here = (nodes == NULL || strcmp(nodes, "1") == 0) && !command_reaches_out(run->options);
+    for (size_t i = 0; i < ranks->count; i++)
+        here &= strcmp(ranks->items[i].host, run->claim.host) == 0;
+    return here;
+}
+
+/* A GPU's error seldom names the host, which is what has to be excluded. */
+static void place_gpu_faults(const run_context *run, const rank_table *ranks, finding_list *seen)
+{
+    bool here = runs_only_here(run, ranks);
+    for (size_t i = 0; here && i < seen->count; i++) {
+        finding *item = &seen->items[i];
+        if (item->host == NULL && text_starts_with(cause_name(item->cause), "gpu."))
+            item->host = run->claim.host;
+    }
+}
+
 static firstfault_status gather(run_context *run, attempt *ended, job_outcome outcome,
                                 finding_list *seen, firstfault_error *err)
 {
@@ -242,6 +264,7 @@ firstfault_status attempt_conclude(run_context *run, attempt *ended, firstfault_
     note_own_child(run, ended);
     if (status == FIRSTFAULT_OK)
         status = gather(run, ended, evidence.outcome, &evidence.seen, err);
+    place_gpu_faults(run, &ended->ranks, &evidence.seen);
     save(run, &evidence.seen, evidence.outcome);
     if (ended->log_has_gap)
         save_evidence(&run->claim, &evidence.seen);

@@ -1,5 +1,6 @@
 #include "supervise/command.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,20 @@ bool command_has(const run_options *options, const char *placeholder)
     for (char *const *word = options->command; *word != NULL; word++)
         if (find_placeholder(*word, *word, placeholder) != NULL)
             return true;
+    return false;
+}
+
+bool command_reaches_out(const run_options *options)
+{
+    static const char *const launchers[] = {"aprun",   "deepspeed", "horovodrun", "jsrun",
+                                            "kubectl", "mpiexec",   "mpirun",     "pdsh",
+                                            "ray",     "salloc",    "srun",       "ssh"};
+    for (char *const *word = options->command; *word != NULL; word++)
+        for (size_t i = 0; i < COUNT_OF(launchers); i++)
+            for (const char *at = *word; (at = strstr(at, launchers[i])) != NULL; at++)
+                if ((at == *word || !isalnum((unsigned char)at[-1])) &&
+                    !isalnum((unsigned char)at[strlen(launchers[i])]))
+                    return true;
     return false;
 }
 

@@ -25,6 +25,9 @@ typedef struct {
 
 bool command_has(const run_options *options, const char *placeholder);
 
+/* Whether the command names a launcher that may start processes on other hosts. */
+bool command_reaches_out(const run_options *options);
+
 /* Fails if an option lacks its placeholder, or a placeholder its option. */
 firstfault_status command_check_placeholders(const run_options *options, firstfault_error *err);
 

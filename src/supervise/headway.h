@@ -5,8 +5,9 @@
 
 /* Where an attempt ended. Zero-initialise it. */
 typedef struct {
-    int64_t steps;   /* of the rank that made most, counted from the attempt's start */
-    double saved_at; /* its last checkpoint, in Unix seconds, or 0 */
+    int64_t steps;        /* of the rank that made most, counted from the attempt's start */
+    int64_t printed_step; /* the last that the job printed with a loss or other reading, or 0 */
+    double saved_at;      /* its last checkpoint, in Unix seconds, or 0 */
     char location[256];
     relay_tail tail;
 } headway_mark;

@@ -44,6 +44,8 @@ def test_a_transient_fault_is_retried_with_a_growing_wait(run):
     [
         (["sh", "-c", COUNT + "echo $n; kill -KILL $$"], ["app.crash"] * 4, "spent"),
         (["sh", "-c", "echo step 7; kill -KILL $$"], ["app.crash"] * 2, "same place twice"),
+        (["sh", "-c", COUNT + "echo step=$n loss=2.5 >&2; kill -9 $$"], ["app.crash"] * 4, "spent"),
+        (["sh", "-c", "echo $$ step=3 loss=2.5; kill -9 $$"], ["app.crash"] * 2, "place twice"),
         (python("1 / 0"), ["app.exception"], "same way"),
         (["sh", "-c", COUNT + "echo $n; exit 3"], ["unknown"] * 2, "one retry"),
         (failing(OOM), ["gpu.oom"], "{batch}"),
@@ -117,6 +119,14 @@ def test_a_bad_host_is_listed_for_sbatch(run, tmp_path):
     for _ in range(2):
         run(python(f"raise RuntimeError({ECC.partition(': ')[2]!r})"))
     assert (tmp_path / "run/exclude.txt").read_text() == socket.gethostname().split(".")[0] + "\n"
+
+
+@pytest.mark.parametrize(("launcher", "listed"), [("train", True), ("/usr/bin/srun", False)])
+def test_a_logged_gpu_fault_is_on_this_host_unless_the_job_may_be_on_others(
+    run, tmp_path, launcher, listed
+):
+    assert run(failing(ECC, "true", launcher)).causes == ["gpu.ecc"]
+    assert (tmp_path / "run/exclude.txt").exists() == listed
 
 
 def test_the_checks_of_the_node_warn_and_with_strict_refuse(run):
