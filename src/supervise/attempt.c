@@ -243,6 +243,9 @@ static void sum_up(const watch *w)
         out->interrupted_by = out->status - 128;
     else if (out->status != 0 && w->output.reader_gone)
         out->interrupted_by = SIGPIPE;
+    if (w->output.write_error != 0)
+        run_say(w->run->options, "some of the job's output could not be passed on: %s",
+                strerror(w->output.write_error));
     out->mid_line = w->output.streams[w->output.count - 1].mid_line;
     for (size_t i = 0; i < w->output.count; i++) {
         out->tails[i] = w->output.streams[i].tail;
@@ -290,6 +293,7 @@ firstfault_status attempt_run(run_context *run, const command_values *values, at
         run_say(run->options, "the job's output will not be diagnosed: %s", trouble.message);
     gpu_job_begin(run->monitor);
     attempt_save_early(run);
+    store_reserve_room(run->claim.own);
     firstfault_status status = start(&w, values, err);
     if (status == FIRSTFAULT_OK) {
         watch_to_the_end(&w);
@@ -302,6 +306,7 @@ firstfault_status attempt_run(run_context *run, const command_values *values, at
     if (has_terminal && out->status != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp())
         tcsetattr(STDIN_FILENO, TCSANOW, &modes);
     relay_close(&w.output);
+    store_release_room(run->claim.own);
     keeper_release(&w.job);
     free(w.processes.items);
     return status;

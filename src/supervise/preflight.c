@@ -1,5 +1,6 @@
 #include "supervise/preflight.h"
 
+#include "base/text.h"
 #include "doctor/doctor.h"
 #include "supervise/judge.h"
 #include "supervise/secrets.h"
@@ -20,6 +21,15 @@ static void refuse(run_context *run, finding_list *findings, firstfault_verdict 
     verdict_decide(findings, OUTCOME_FAILED, refusal, NULL);
 }
 
+static void warn(const run_context *run, const finding *item)
+{
+    bool shared = run->claim.role != CLAIM_FIRST;
+    const char *what = item->summary != NULL ? item->summary : item->text;
+    run_say(run->options, "warning: %s%s%s%s %s", shared ? run->claim.host : "", shared ? ": " : "",
+            what, text_ends_with(what, ".") ? "" : ".",
+            item->advice[0] != NULL ? item->advice[0] : "");
+}
+
 void preflight(run_context *run, firstfault_verdict **refusal)
 {
     const run_options *options = run->options;
@@ -33,16 +43,14 @@ void preflight(run_context *run, firstfault_verdict **refusal)
     secrets_mask_findings(&run->secrets, &report.findings);
     doctor_keep_for_later(&report, &run->preconditions, NULL);
 
-    bool matters = false, shared = run->claim.role != CLAIM_FIRST;
+    bool matters = false;
     for (size_t i = 0; i < report.findings.count; i++) {
         const finding *item = &report.findings.items[i];
         if (!doctor_matters_before_job(item))
             continue;
         matters = true;
         if (!options->strict || run->claim.role == CLAIM_INNER)
-            run_say(options, "warning: %s%s%s %s", shared ? run->claim.host : "",
-                    shared ? ": " : "", item->summary != NULL ? item->summary : item->text,
-                    item->advice[0] != NULL ? item->advice[0] : "");
+            warn(run, item);
     }
     if (matters && options->strict)
         refuse(run, &report.findings, refusal);

@@ -103,7 +103,7 @@ void relay_resize(const relay *output)
 }
 
 /* Returns false when the reader has gone. After any other error the bytes are still kept. */
-static bool pass_on(const relay *output, int fd, const char *bytes, size_t length)
+static bool pass_on(relay *output, int fd, const char *bytes, size_t length)
 {
     int error = 0;
     while (length > 0 && error == 0 && !output->abandoned) {
@@ -117,6 +117,8 @@ static bool pass_on(const relay *output, int fd, const char *bytes, size_t lengt
             error = errno;
         }
     }
+    if (error != 0 && error != EPIPE)
+        output->write_error = error;
     return error != EPIPE;
 }
 

@@ -41,6 +41,7 @@ typedef struct {
     atomic_bool undiagnosed; /* set it when what follows is the supervisor's doing */
     atomic_bool abandoned;   /* pass on no more */
     atomic_int log_error;    /* errno of a log that could not be written */
+    atomic_int write_error;  /* the same for one of our own streams */
 } relay;
 
 /* `folder` and `analysis` may be NULL. `log_limit` is for both logs together. Close the relay

@@ -163,3 +163,29 @@ firstfault_status store_write_json(const char *path, json_object *document, firs
     buffer_free(&text);
     return status;
 }
+
+void store_reserve_room(const char *folder)
+{
+    enum { RESERVED_PAGES = 32 };
+    static const char page[4096];
+    char path[PATH_MAX];
+    if (folder[0] == '\0')
+        return;
+    int fd = open(store_path(path, "%s/" STORE_RESERVE, folder),
+                  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    bool whole = true;
+    for (int i = 0; whole && i < RESERVED_PAGES; i++)
+        whole = write(fd, page, sizeof page) == sizeof page;
+    close(fd);
+    if (!whole) /* the ranks' records need what little there is */
+        unlink(path);
+}
+
+void store_release_room(const char *folder)
+{
+    char path[PATH_MAX];
+    if (folder[0] != '\0')
+        unlink(store_path(path, "%s/" STORE_RESERVE, folder));
+}

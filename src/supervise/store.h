@@ -8,6 +8,7 @@
 #define STORE_MARKER ".firstfault-run"
 #define STORE_REPORT "report.json"
 #define STORE_EPITAPH "supervisor-died" /* in an attempt's folder */
+#define STORE_RESERVE ".reserve"
 
 /* Formats a path into `out` and returns it. One that is too long becomes "", which names nothing.
  */
@@ -40,3 +41,8 @@ firstfault_status store_write(const char *path, const buffer *contents, firstfau
 
 /* Takes over `document`, which is NULL when it could not be built. */
 firstfault_status store_write_json(const char *path, json_object *document, firstfault_error *err);
+
+/* Holds some room in `folder`, and gives it back, so that a job that fills the disk still gets its
+ * report. Neither can fail. */
+void store_reserve_room(const char *folder);
+void store_release_room(const char *folder);

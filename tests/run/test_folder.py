@@ -116,6 +116,16 @@ def test_a_full_disk_does_not_stop_the_job(run, tmp_path, fill):
     assert "firstfault: app.exception" in done.err
 
 
+def test_a_job_that_fills_the_disk_gets_its_report(run, tmp_path):
+    needs_namespaces()
+    (tmp_path / "run").mkdir()
+    script = 'mount -t tmpfs -o size=1m tmpfs run; "$@"; cp run/report.json .'
+    job = python("open('run/big', 'w').write('x' * 2000000)")
+    run(job, prefix=["unshare", "-m", "sh", "-c", script, "sh"])
+    (attempt,) = json.loads((tmp_path / "report.json").read_text())["attempts"]
+    assert attempt["cause"] == "host.disk-full"
+
+
 def test_with_nowhere_to_write_there_is_still_a_verdict(run):
     done = run(python("1 / 0"), dir="/proc/nowhere", env={"TMPDIR": "/proc/nowhere"})
     assert "not recorded" in done.err

@@ -175,3 +175,9 @@ def test_a_job_that_dies_in_raw_mode_leaves_the_terminal_usable(run):
     terminal = Terminal(run, ["sh", "-c", "stty -echo raw; kill -KILL $$"])
     assert terminal.job.wait().status == 137
     assert termios.tcgetattr(terminal.master)[3] & termios.ECHO
+
+
+def test_output_that_cannot_be_passed_on_is_reported(run):
+    done = run(["echo", "lost"], prefix=["sh", "-c", 'exec "$@" > /dev/full', "sh"])
+    assert done.status == 0
+    assert "could not be passed on: No space left on device" in done.err
