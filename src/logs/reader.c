@@ -219,6 +219,8 @@ static void read_text(log_reader *reader, const char *text, int64_t number, bool
     voice->in_traceback &= ++voice->lines_since < TRACEBACK_PATIENCE;
     const char *exception = voice->in_traceback ? traceback_find_exception(text) : NULL;
     match_line(reader, &line);
+    if (line.match == NULL && voice->setback_count > 0)
+        reader_take_connection(reader, &line);
     if (line.match == NULL && exception == NULL && reader_take_plain_line(reader, &line)) {
         voice->lines_since--;
         reader->open_voice = NULL;

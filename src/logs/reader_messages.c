@@ -330,6 +330,7 @@ void reader_take_message(log_reader *reader, current_line *line, const char *exc
         voice->lines_since = place == PLACE_CONTINUATION ? voice->lines_since : 0;
     }
     follow_crash(reader, line, stored);
+    reader_note_setback(reader, line, stored);
     bool scheduled = cause_is_scheduler(stored->cause);
     if (scheduled)
         reader_note_cleaning(reader);

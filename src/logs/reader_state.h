@@ -135,6 +135,14 @@ void reader_take_launcher_event(log_reader *reader, current_line *line);
 /* Says that the launcher or the scheduler is ending whatever is left. */
 void reader_note_cleaning(log_reader *reader);
 
+/* reader_connect.c */
+
+/* Remembers `stored` if it is a failure to connect that the process may yet get past. */
+void reader_note_setback(log_reader *reader, const current_line *line, const sighting *stored);
+
+/* If the line says that its process has joined the others, its setbacks become warnings. */
+void reader_take_connection(log_reader *reader, const current_line *line);
+
 /* reader_course.c */
 
 /* Takes a line that no rule matched. Returns whether it shows training at work. */

@@ -3,7 +3,13 @@
 
 #include "logs/evidence.h"
 
-enum { VOICE_COUNT = 64, CONTEXT_LIMIT = 3072, CHAIN_LIMIT = 4, LEAD_LIMIT = 96 };
+enum {
+    VOICE_COUNT = 64,
+    CONTEXT_LIMIT = 3072,
+    CHAIN_LIMIT = 4,
+    LEAD_LIMIT = 96,
+    SETBACK_LIMIT = 16
+};
 
 /* How the next traceback relates to what came before it. */
 typedef enum {
@@ -12,6 +18,12 @@ typedef enum {
     LINK_ORIGINAL, /* the worker's own traceback, inside the exception that reports it */
     LINK_IGNORED,  /* Python says that it ignores this one: in __del__, or at exit */
 } traceback_link;
+
+/* A failure to connect, which the process may yet get past. */
+typedef struct {
+    uint32_t sighting; /* its index */
+    int thread;        /* NCCL's, or 0 */
+} log_setback;
 
 /* One process, as far as its lines can be told from the others'. */
 typedef struct {
@@ -30,6 +42,8 @@ typedef struct {
     uint32_t opening;       /* the sighting of the traceback's first line: its index plus one */
     uint32_t crash;         /* the same for a crash whose stack or reason may follow */
     uint32_t heading;       /* the same for an exception whose first line is only a heading */
+    log_setback setbacks[SETBACK_LIMIT];
+    unsigned setback_count;
     size_t frame_indent, lead_length, last_line, context_length;
     char lead[LEAD_LIMIT]; /* what a logger puts before each line of the traceback */
     char context[CONTEXT_LIMIT];
