@@ -20,7 +20,7 @@ rules:
               "storage has wrong size", "storage has wrong byte size",
               "Unable to load weights from pytorch checkpoint",
               "file in archive is not in a subdirectory", "filename 'storages' not found",
-              "invalid header or archive is corrupted"]
+              "invalid header or archive is corrupted", ". file not found: archive/"]
     summary: "a PyTorch checkpoint is truncated or damaged"
     example: "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
 
@@ -44,7 +44,7 @@ rules:
               "JSONDecodeError", "Unpack failed: incomplete input", "DecodeError", "ReadError",
               "DataLossError", "zlib.error", "unpack requires a buffer"]
     pattern: '^\W*[\w.]*(?:[Ee]rror|BadZipFile)\b'
-    within: 'torch/serialization\.py|torch\.load\(|load_checkpoint|restore_checkpoint|load_from_checkpoint|distributed/checkpoint|load_model|load_weights|load_from_json|checkpoint_reader|saved_model/loader|/orbax/|flax/serialization'
+    within: 'torch/serialization\.py|torch\.load\(|load_checkpoint|restore_checkpoint|load_from_checkpoint|distributed/checkpoint|load_model|load_weights|keras/src/saving|resume|load_from_json|checkpoint_reader|saved_model/loader|/orbax/|flax/serialization'
     unless: 'Weights only load failed'
     summary: "a checkpoint ended too early while it was being loaded"
     example: "  File \"torch/serialization.py\", line 1040, in load\nEOFError: Ran out of input"
@@ -67,8 +67,9 @@ rules:
               "Invalid metadata file", "Found incomplete checkpoint", "Unable to open table file",
               "bad superblock version", "wrong B-tree signature", "bad symbol table node signature",
               "bad local heap signature", "Protobuf parsing failed",
-              "model is corrupted or incomplete"]
-    unless: 'Is a directory|Permission denied|No such file|Input/output error'
+              "model is corrupted or incomplete", "Invalid NDArray file format",
+              "Failed to parse NetParameter file"]
+    unless: 'Is a directory|Permission denied|No such file|Input/output error|\.prototxt'
     summary: "a checkpoint is truncated or damaged"
     example:
       - "DataLossError: Unable to open table file ckpt-9: Data loss: not an sstable (bad magic number)"

@@ -51,6 +51,15 @@ rules:
       - "CUDA_LAUNCH_BLOCKING=1, or one batch on the CPU, gives the true line."
     example: "Indexing.cu:1289: indexSelectLargeIndex: block: [9,0,0], thread: [32,0,0] Assertion `srcIndex < srcSelectDimSize` failed."
 
+  - id: cuda.assert-in-source
+    cause: cuda.assert
+    sticky: true
+    anchors: "` failed"
+    pattern: '\.cuh?:\d+:? Assertion `(?<condition>[^`]+)'
+    summary: "a kernel asserted `{condition}`"
+    advice: "Check the indices and labels of the batch against the sizes of the model. CUDA_LAUNCH_BLOCKING=1 gives the true traceback."
+    example: "gather.cu:97: Assertion `id < rows` failed."
+
   - id: cuda.assert-kernel
     cause: cuda.assert
     sticky: true
@@ -62,7 +71,7 @@ rules:
   - id: cuda.assert
     cause: cuda.assert
     sticky: true
-    anchors: "device-side assert triggered"
+    anchors: "device-side assert trig"
     summary: "an assertion failed in a GPU kernel"
     example: "RuntimeError: CUDA error: device-side assert triggered"
 
@@ -72,8 +81,10 @@ rules:
     anchors: ["illegal memory access", "an illegal instruction was", "misaligned address",
               "hardware stack error", "invalid program counter",
               "not supported on global/shared address space", "Memory access fault by GPU",
-              "Invalid __global__ ", "CUDA Exception: Warp"]
-    pattern: '(?i)(?<what>illegal (?:memory access|instruction)|misaligned address|hardware stack error|invalid program counter)|address space|access fault|__global__ (?:read|write)|Exception: Warp (?:Illegal|Mis|Out)'
+              "Invalid __global__ ", "CUDA Exception: Warp", "an illegal memory acc",
+              "MEMORY_APERTURE_VIOLATION", "HSA_STATUS_ERROR_MEMORY_FAULT",
+              "HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION"]
+    pattern: '(?i)(?<what>illegal (?:memory access|instruction)|misaligned address|hardware stack error|invalid program counter)|address space|access fault|__global__ (?:read|write)|Exception: Warp (?:Illegal|Mis|Out)|illegal memory acc|HSA_STATUS'
     summary: ["a GPU kernel faulted: {what}", "a GPU kernel touched memory that it may not"]
     advice:
       - "The traceback may be of a later call. CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer finds the kernel."
@@ -158,8 +169,11 @@ rules:
               "out of device memory", "cuda error: Cannot allocate memory",
               "unable to allocate CUDA", "Could not allocate device memory",
               "failed to allocate device memory", "CNMEM_STATUS_OUT_OF_MEMORY",
-              "Failed to allocate gpu memory", "out_of_memory: CUDA"]
-    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)|(?i:cuda error: Cannot allocate|allocate (?:CUDA|device memory|gpu memory))|CNMEM|out_of_memory: CUDA'
+              "Failed to allocate gpu memory", "out_of_memory: CUDA", "would exceed allowed memory",
+              "not enough GPU video memory", "is smaller than requested bytes",
+              "bytes of device memory", "GPU ran out of memory",
+              "HSA_STATUS_ERROR_OUT_OF_RESOURCES", "cuMemAlloc failed"]
+    pattern: '(?i:cuda|cupy|gpu|nccl|triton|device|hip|[xn]pu|mps backend)[^|]{0,120}(?:[Oo]ut of memory|OutOfMemoryError)|cudaMalloc failed|torch\.(?:cuda\.)?OutOfMemoryError|[Oo]ut of memory.{0,40}(?:\.cu\b|CUDA|GPU)|CUDA OOM|requested buffer|mem-fraction-static|(?i:(?:not enough|insufficient|out of) (?:GPU|device) memory)|(?i:cuda error: Cannot allocate|allocate (?:CUDA|device memory|gpu memory))|CNMEM|out_of_memory: CUDA|exceed allowed memory|video memory available|smaller than requested bytes|Error allocating \d+ bytes of device|ERROR_OUT_OF_RESOURCES|cuMemAlloc failed'
     unless: '(?i)\b(?:if|avoid|prevent|may|might|can|could) .{0,60}(?:out of memory|OOM)|ran out of memory trying|java\.lang'
     summary: "CUDA could not get GPU memory"
     advice:
@@ -172,11 +186,12 @@ rules:
 
   - id: cuda.busy
     cause: gpu.busy
-    anchors: ["busy or unavailable", "device already in use by a different thread",
+    anchors: ["busy or unavai", "device already in use by a different thread",
               "compute mode is prohibited", "MPS server is not ready",
               "required to create MPS client", "required to support device connections",
               "TPU is already in use", "in use by another client",
-              "already in use by another process", "already in use by process", "resource busy"]
+              "already in use by another process", "already in use by process", "resource busy",
+              "all CUDA-capable devices are"]
     unless: '(?i)\bport\b|\bfile\b'
     pattern: '^(?!.*resource busy)|/dev/(?:nvidia|accel|vfio)'
     summary: "the GPU is held by another process, or its compute mode forbids this one"
@@ -190,7 +205,8 @@ rules:
     uncertain: true
     candidates: [gpu.busy, config.device-ordinal]
     anchors: ["PrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE",
-              "cuCtxCreate: CUDA_ERROR_INVALID_DEVICE"]
+              "cuCtxCreate: CUDA_ERROR_INVALID_DEVICE",
+              "PrimaryCtxRetain results in CUDA_ERROR_INVALID_DEVICE"]
     summary: "a GPU that exists refused a context, as one in exclusive mode does when it is taken"
     example: "failed call to cuDevicePrimaryCtxRetain: CUDA_ERROR_INVALID_DEVICE"
 
@@ -202,6 +218,42 @@ rules:
     summary: "the framework counts no GPU"
     example: "RuntimeError: Attempting to deserialize object on CUDA device 0 but torch.cuda.device_count() is 0."
 
+  - id: cuda.index-past-list
+    cause: config.device-ordinal
+    uncertain: true
+    candidates: [config.device-ordinal, gpu.not-visible]
+    anchors: "IndexError: "
+    pattern: 'index out of range'
+    within: '(?:gpus|devices|gpu_ids|device_ids|default_generators)\[(?!0\])[^\n]*(?:\n[ ~^]+)?\z'
+    summary: "the program picked a GPU past the end of its list of GPUs"
+    advice: "Start no more processes on a node than it has visible GPUs. If the list is empty, no GPU is visible."
+    example: "    use(gpus[hvd.local_rank()])\nIndexError: list index out of range"
+
+  - id: cuda.empty-list
+    cause: gpu.not-visible
+    strength: generic
+    anchors: "IndexError: "
+    pattern: 'index out of range'
+    within: '(?:gpus|physical_devices|gpu_devices)\[0\][^\n]*(?:\n[ ~^]+)?\z'
+    summary: "the program asked for the first GPU of an empty list"
+    example: "    use(physical_devices[0])\nIndexError: list index out of range"
+
+  - id: cuda.asserted-available
+    cause: gpu.not-visible
+    strength: generic
+    anchors: "AssertionError"
+    within: 'assert\W+(?:torch\.cuda\.is_available\(\)|torch\.cuda\.device_count\(\) > 0|tf\.test\.is_gpu_available)[^\n]*(?:\n[ ~^]+)?\z'
+    summary: "the program asserted that it has a GPU"
+    example: "    assert torch.cuda.is_available()\nAssertionError"
+
+  - id: cuda.fewer-counted
+    cause: config.device-ordinal
+    anchors: "torch.cuda.device_count(): "
+    pattern: 'count\(\): (?<count>[1-9]\d*)'
+    within: 'Invalid CUDA ''device'
+    summary: "more GPUs were asked for than the {count} that are visible"
+    example: "ValueError: Invalid CUDA 'device=0,1' requested.\ntorch.cuda.device_count(): 1"
+
   - id: cuda.device-ordinal
     cause: config.device-ordinal
     anchors: ["invalid device ordinal", "Invalid device id", "device >= 0 && device < num_gpus",
@@ -209,7 +261,8 @@ rules:
               "but your machine only has", "Invalid device argument", "but visible device count is",
               "Invalid device index", "listed an invalid GPU id", "listed an invalid Device id",
               "Invalid GPU id", "Invalid device ordinal value",
-              "exceeds the number of available GPUs", "greater than the number of GPUs"]
+              "exceeds the number of available GPUs", "greater than the number of GPUs",
+              "use a device index less than"]
     summary: "a process asked for a GPU index that it does not have"
     advice:
       - "Index GPUs by LOCAL_RANK, not RANK, and start no more ranks on a node than it has GPUs."
@@ -225,7 +278,7 @@ rules:
 
   - id: cuda.driver-too-old
     cause: compat.driver
-    anchors: ["driver version is insufficient", "NVIDIA driver on your system is too old",
+    anchors: ["driver version is insuf", "NVIDIA driver on your system is too old",
               "not supported in the installed CUDA driver", "incompatible driver context"]
     pattern: 'found version (?<found>\d+)|$'
     summary:
@@ -240,7 +293,7 @@ rules:
 
   - id: cuda.ptx-too-new
     cause: compat.driver
-    anchors: ["compiled with an unsupported toolchain", "Unsupported .version"]
+    anchors: ["compiled with an unsupported tool", "Unsupported .version"]
     summary: "the code was compiled by a newer CUDA than the driver can load"
     advice: "Upgrade the driver, or use a build for the CUDA version that nvidia-smi shows."
     example: "RuntimeError: CUDA error: the provided PTX was compiled with an unsupported toolchain."
@@ -260,10 +313,19 @@ rules:
     advice: "Take every `stubs` folder off LD_LIBRARY_PATH, and check that a container was given the GPUs."
     example: "NCCL WARN Cuda failure 'CUDA driver is a stub library'"
 
+  - id: cuda.triton-image
+    cause: compat.driver
+    uncertain: true
+    candidates: [compat.driver, compat.arch]
+    anchors: "Triton Error [CUDA]: device kernel image is invalid"
+    summary: "the driver cannot load what Triton's ptxas built"
+    advice: "Update the driver, or point TRITON_PTXAS_PATH at a ptxas no newer than the driver's CUDA version."
+    example: "RuntimeError: Triton Error [CUDA]: device kernel image is invalid"
+
   - id: cuda.no-kernel-image
     cause: compat.arch
-    anchors: ["no kernel image is available", "invalid device function",
-              "device kernel image is invalid", "PTX JIT compilation failed", "no binary for GPU"]
+    anchors: ["no kernel image is", "invalid device function", "device kernel image is invalid",
+              "PTX JIT compilation failed", "no binary for GPU"]
     summary: "a library has no code for this GPU's compute capability"
     advice:
       - "Compare `nvidia-smi --query-gpu=compute_cap --format=csv` with torch.cuda.get_arch_list(), and install a build that covers it."
@@ -284,7 +346,10 @@ rules:
               "does not support bfloat16", "is for sm80-sm", "ptxas too old",
               "requires compute capability", "Unsupported CUDA architecture",
               "fp8e4nv not supported", "was built for sm", "no kernel found to launch",
-              "is not defined for option 'gpu-architecture'", "requires device with capability"]
+              "is not defined for option 'gpu-architecture'", "requires device with capability",
+              "intrinsic %llvm.nvvm", "only supported on A100+", "using Ampere GPU with",
+              "Unsupported NVIDIA GPU architecture", "Unsupported conversion from bf16",
+              "requires sm_"]
     pattern: '\b(?<arch>(?:sm|compute)_\d+a?)|$'
     unless: '(?i)quantiz|falling back|fall back|will default'
     summary:
@@ -311,8 +376,9 @@ rules:
     candidates: [gpu.not-visible, gpu.lost, compat.driver]
     anchors: ["CUDA unknown error - this may be due", "call to cuInit", "cuInit(0) failed",
               "Unexpected error from cudaGetDeviceCount", "Call to cuInit results in",
-              "cudaGetDeviceCount() failed", "cudaGetDeviceCount returned"]
-    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)|(?:returned|Error) (?:[02]|35|46|101|80[34])\b'
+              "cudaGetDeviceCount() failed", "cudaGetDeviceCount returned", "Error at driver init",
+              "cuInit failed", "Failed to initialize CUDA", "CUDA initialization failure"]
+    unless: 'CUDA_ERROR_(?:SYSTEM_DRIVER|COMPAT|ECC|OUT_OF|DEVICE_UNAV|INVALID_DEVICE)|(?:returned|Error) (?:[02]|35|46|101|80[34])\b|(?i:out of memory|insufficient|mismatch)'
     summary: "CUDA could not be initialised"
     advice: "If nvidia-smi works, reload the module: `rmmod nvidia_uvm; modprobe nvidia_uvm`. If it does not, the driver or the GPU is gone: see `dmesg -T | grep NVRM`."
     example: "failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error"
@@ -361,7 +427,7 @@ rules:
   - id: cuda.error-number
     lookup: cuda_error
     anchors: ["CUDA error", "Cuda failure", "cuda runtime error", "CUDA driver error", "cudaError",
-              "cudaGetDeviceCount"]
-    pattern: '(?i)(?:(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: code)?[ :=(#]+|cudaGetDeviceCount(?:.*\? Error| returned) )(?<cuda_error>\d{1,3})\b(?![.:]\d)'
+              "cudaGetDeviceCount", "cudaSuccess (", "THCudaCheck FAIL", "CUDA_SUCCESS ("]
+    pattern: '(?i)(?:(?:cuda (?:runtime |driver )?(?:error|failure)|cudaError(?:_t)?)(?: \(?code)?[ :=(#]+|(?:cudaSuccess|CUDA_SUCCESS) \(|THCudaCheck FAIL .* error=|cudaGetDeviceCount(?:.*\? Error| returned) )(?<cuda_error>\d{1,3})\b(?![.:]\d)'
     summary: "CUDA error {cuda_error}: {meaning}"
     example: "RuntimeError: CUDA error 700"

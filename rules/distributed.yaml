@@ -5,7 +5,9 @@ rules:
     cause: config.port-in-use
     anchors: ["Address already in use", "EADDRINUSE", "Only one usage of each socket address",
               "port is already allocated", "Could not start gRPC server",
-              "Failed to add port to server", "failed to listen on any local network"]
+              "Failed to add port to server", "failed to listen on any local network",
+              "[Errno 98] ", "(errno: 98 - ", "[WinError 10048] ", "system error: 10048",
+              "another process is utilizing it", "port is already in use", "Address in use"]
     pattern: '(?:port:? |\]:|\d:|'', )(?<port>\d{4,5})\b|$'
     unless: '(?i)tensorboard|jupyter|prometheus|dashboard|trying (?:port|another)|errno: (?:13|9[79])|EACCES'
     summary: ["port {port} is already in use", "the port that the job listens on is already in use"]
@@ -19,11 +21,20 @@ rules:
   - id: rendezvous.variable-missing
     cause: config.rendezvous
     anchors: ["expected, but not set", "KeyError: '", "parameter missing", "port number missing",
-              "is not set", "must be set", "must be specified"]
-    pattern: 'variable (?<name>\w+) expected|KeyError: ''(?<name>RANK|LOCAL_RANK|WORLD_SIZE|LOCAL_WORLD_SIZE|NODE_RANK|MASTER_ADDR|MASTER_PORT|TF_CONFIG|SLURM_PROCID|SLURM_LOCALID|OMPI_COMM_WORLD_\w+)''|rendezvous: (?<name>[\w ]+?) (?:parameter )?missing|Error: .*\b(?<name>MASTER_ADDR|MASTER_PORT|WORLD_SIZE|LOCAL_RANK|RANK)\b.* (?:is not|must be) s'
+              "is not set", "must be set", "must be specified", "rendezvous: environment variable",
+              "not found in env", "is not defined in env"]
+    pattern: 'variable (?<name>\w+) expected|KeyError: ''(?<name>RANK|LOCAL_RANK|WORLD_SIZE|LOCAL_WORLD_SIZE|NODE_RANK|MASTER_ADDR|MASTER_PORT|TF_CONFIG|SLURM_PROCID|SLURM_LOCALID|OMPI_COMM_WORLD_\w+)''|rendezvous: (?<name>[\w ]+?) (?:parameter )?missing|Error: .*\b(?<name>MASTER_ADDR|MASTER_PORT|WORLD_SIZE|LOCAL_RANK|RANK)\b.* (?:is not|must be) s|environment variable (?<name>\w+) e|Error: .*\b(?<name>MASTER_ADDR|MASTER_PORT|WORLD_SIZE|LOCAL_RANK|RANK)\b.* not (?:found|defined) in env'
     summary: "{name} is not set"
     advice: "Start the script with torchrun, or set {name} yourself: env:// needs RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT."
     example: "ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set"
+
+  - id: rendezvous.not-a-number
+    cause: config.rendezvous
+    anchors: ["invalid literal for int()", "int() argument must be"]
+    within: '(?<name>MASTER_PORT|WORLD_SIZE|LOCAL_RANK|\bRANK)\b[^\n]*(?:\n[ ~^]+)?\z'
+    summary: "{name} is not a number"
+    advice: "Check what the launch script exports as {name}."
+    example: "    port = int(os.environ[\"MASTER_PORT\"])\nValueError: invalid literal for int() with base 10: ''"
 
   - id: rendezvous.bad-setting
     cause: config.rendezvous
@@ -35,7 +46,8 @@ rules:
               "process_id and num_processes must", "Number of processes must be defined",
               "use_libuv was requested", "is not divisible by", "not enough slots available",
               "Mismatch in world size", "is not equal to tensor_model_parallel_size",
-              "but world size is"]
+              "but world size is", "have assigned same rank", "`world_size` must be",
+              "must be divisible by the product of"]
     pattern: '(?i)^(?!.*not divisible).*(?:rendezvous|rank|configured|world.?size|coordinator|processes|libuv|slots)|world.size \(?\d+\)? is not divisible'
     summary: "the job's ranks, size or rendezvous settings do not fit together"
     advice: "Check that the launcher's nodes times its processes per node equal the world size that the script expects, and that each node has its own rank."
@@ -149,8 +161,8 @@ rules:
     cause: net.interface
     anchors: ["Unable to find address for", "Unable to find interface for", "ifa != nullptr",
               "Unable to find a set of common task-to-task", "ss1.ss_family == ss2.ss_family",
-              "unsupported gloo device", "btl_tcp_if_include"]
-    pattern: 'find (?:address|interface) for:? (?<name>[^\s:]\S*)|Unable|ifa !=|ss_family|gloo device|invalid value'
+              "unsupported gloo device", "btl_tcp_if_include", "NoValidAddressesFound"]
+    pattern: 'find (?:address|interface) for:? (?<name>[^\s:]\S*)|Unable|ifa !=|ss_family|gloo device|invalid value|NoValidAddressesFound'
     summary:
       - "there is no usable network interface for {name}"
       - "the nodes have no usable network interface in common"
@@ -176,7 +188,8 @@ rules:
 
   - id: net.no-route
     cause: net.unreachable
-    anchors: ["No route to host", "Network is unreachable", "Host is unreachable", "Host is down"]
+    anchors: ["No route to host", "Network is unreachable", "Host is unreachable", "Host is down",
+              "[Errno 113] ", "(errno: 113 - "]
     pattern: '(?:to |connect |remote=)\[?(?<peer>\d+\.\d+\.\d+\.\d+)|$'
     unless: 'HTTPS?Connection|urlopen|urllib|NewConnectionError|https?://'
     summary: ["there is no route to {peer}", "there is no route to a peer"]
@@ -198,7 +211,8 @@ rules:
     anchors: ["failed to TCP connect to a peer", "unable to complete a TCP connection",
               "unable to reach each other", "ssh: connect to host",
               "unable to reliably start one or more daemons",
-              "does not know how to route a message", "Horovod was unable to connect to"]
+              "does not know how to route a message", "Horovod was unable to connect to",
+              "complete_connect] connect() to"]
     summary: "the launcher or MPI could not reach another node"
     advice: "Check password-less ssh and firewalls between the nodes, and name the interface: `--mca btl_tcp_if_include IF --mca oob_tcp_if_include IF`."
     example: "WARNING: Open MPI failed to TCP connect to a peer MPI process."
@@ -220,7 +234,8 @@ rules:
 
   - id: collective.fingerprint
     cause: collective.mismatch
-    anchors: "Detected mismatch between collectives"
+    anchors: ["Detected mismatch between collectives", "is running collective:",
+              "Collectives differ in the following"]
     pattern: 'Rank (?<a>\d+) is running collective: \w+\((?:SequenceNumber=\d+, )?OpType=(?<first>\w+).*?Rank (?<b>\d+) is running collective: \w+\((?:SequenceNumber=\d+,? ?)?OpType=(?<second>\w+)|$'
     summary:
       - "rank {a} ran {first} and rank {b} ran {second}, and they do not fit together"
@@ -240,9 +255,9 @@ rules:
 
   - id: ddp.unused-parameters
     cause: collective.mismatch
-    anchors: ["Expected to have finished reduction in the prior iteration",
-              "has parameters that were not used in producing",
-              "training graph has changed in this iteration", "which did not receive grad for rank"]
+    anchors: ["has parameters that were not used in producing",
+              "training graph has changed in this iteration", "which did not receive grad for rank",
+              "Expected to have finished reduction"]
     summary: "some parameters got no gradient, so DDP's reduction never finished"
     advice:
       - "Freeze or remove the parameters that take no part in the loss, or pass find_unused_parameters=True (in Lightning, strategy='ddp_find_unused_parameters_true')."
@@ -258,12 +273,13 @@ rules:
 
   - id: ddp.different-models
     cause: collective.mismatch
-    anchors: ["DDP expects same model across all ranks", "of the same param in process 0",
+    anchors: ["DDP expects same model", "of the same param in process 0",
               "Forward order differs across ranks", "disagreement between rank",
               "disagreement on list length between rank",
               "gradients are inconsistent between workers",
               "at least one rank that exhausted inputs", "sync_global_devices name mismatch",
-              "unexpected peer shows up in the launch group", "is not the same on each process"]
+              "unexpected peer shows up in the launch group", "is not the same on each process",
+              "has different values for"]
     pattern: 'Rank (?<a>\d+) has (?<first>\d+) params, while rank (?<b>\d+) has inconsistent (?<second>[1-9]\d*)|$'
     unless: 'inconsistent 0 params'
     summary:

@@ -14,14 +14,22 @@ rules:
     pattern: '(?:^[+$#]+ |[|$] )[ez]?grep '
     example: '+ grep -c "CUDA out of memory" train.log'
 
+  - id: cuda.error-in-hint
+    lookup: cuda_error
+    anchors: "Search for `cudaError"
+    pattern: '`(?<cuda_error>cudaError\w+)'
+    unless: 'CUDA error'
+    within: '\A(?![\s\S]*CUDA error)'
+    summary: "{meaning}"
+    example: "Search for `cudaErrorIllegalAddress' in the CUDA documentation"
+
   - id: echo.cuda-boilerplate
     role: ignore
     anchors: ["to enable device-side assertions", "Device-side assertions were explicitly omitted",
               "might be asynchronously reported", "Search for `cudaError"]
     pattern: '^\W*(?:Compile with|Device-side|CUDA kernel errors|Search for)'
-    example:
-      - "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions."
-      - "Search for `cudaErrorAssert' in the CUDA documentation for more information."
+    example: ["Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.",
+              "RuntimeError: CUDA error: invalid argument\nSearch for `cudaErrorAssert' in the CUDA documentation for more information."]
 
   - id: echo.zero-counter
     role: ignore

@@ -31,15 +31,17 @@ rules:
   - id: framework.no-gpu
     cause: gpu.not-visible
     strength: generic
-    anchors: ["No CUDA GPUs are available", "only supported with GPUs, no GPUs found",
-              "torch.cuda.is_available() is False", "No supported gpu backend found",
-              "no GPU resources available",
+    anchors: ["only supported with GPUs, no GPUs found", "torch.cuda.is_available() is False",
+              "No supported gpu backend found", "no GPU resources available",
               "can not run on your system since the accelerator is not available",
               "Failed to infer device type", "No GPUs available", "No GPU found",
               "no GPUs are available", "Megatron requires CUDA", "CUDA is not available",
               "0 active drivers", "No GPU detected", "No CUDA device", "requires a GPU",
               "GPU is required", "CUDA unavailable", "no GPU available", "No GPU devices",
-              "Not enough GPU hardware devices", "can't find any GPU"]
+              "Not enough GPU hardware devices", "can't find any GPU", "No CUDA GPUs",
+              "can only be used on CUDA devices", "mixed precision requires a GPU", "No GPUs found",
+              "No GPU was found", "No GPUs were found", "No CUDA-capable", "GPU is not available",
+              "Torch is not able to use GPU", "Cannot access accelerator device when none"]
     pattern: 'Error|Exception'
     summary: "the framework found no usable GPU"
     example: "RuntimeError: No CUDA GPUs are available"
@@ -59,6 +61,15 @@ rules:
     example:
       - "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm)."
       - "RuntimeError: unable to write to file </torch_41_902>: No space left on device (28)"
+
+  - id: dataloader.file-mapping
+    cause: host.shm
+    uncertain: true
+    candidates: [host.shm, host.oom]
+    anchors: ["Couldn't open shared file mapping", "Couldn't open shared event"]
+    summary: "Windows refused shared memory for a batch"
+    advice: "Enlarge the paging file, or lower num_workers and the batch size."
+    example: "RuntimeError: Couldn't open shared file mapping: <torch_81_12>, error code: <1455>"
 
   - id: dataloader.descriptors
     cause: host.limit

@@ -7,7 +7,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["capability", "capabilities", "architecture", "functionality is not supported"]
-    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal|BLAS error))(?i:(?=.*(?:(?:compute|cuda|device|gpu|\d) (?:capabilit|architecture)|sm_\d|functionality))(?=.*(?:support|require|lower|too old|not defined|compatible|at least)))'
+    pattern: '^(?>.*?(?:[Ee]rror: |ERROR|FATAL|[Ff]atal|BLAS error))(?i:(?=.*(?:(?:compute|cuda|device|gpu|\d) (?:capabilit|architecture)|sm_\d|functionality))(?=.*(?:support|require|lower|too old|not defined|compatible|at least)))'
     summary: "the program reports that it does not support this GPU's compute capability"
     example: "FATAL: this GPU's compute capability is lower than the kernel needs"
 
@@ -16,7 +16,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["driver version", "NVIDIA driver", "CUDA driver", "GPU driver"]
-    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal)).*(?i:too old|outdated|insufficient|mismatch|incompatible|update your|upgrade|or newer|or later)'
+    pattern: '^(?>.*?(?:[Ee]rror: |ERROR|FATAL|[Ff]atal)).*(?i:too old|outdated|insufficient|mismatch|incompatible|update your|upgrade|or newer|or later)'
     summary: "the program reports that the driver does not fit"
     example: "RuntimeError: this build needs NVIDIA driver 550 or newer"
 
@@ -27,9 +27,30 @@ rules:
     anchors: ["cuDNN ", " cuDNN", "cuBLAS ", "cuSolver ", "cuSparse ", "NCCL library",
               "NCCL version mis", "CUDA toolkit", "CUDA version", "CUDA runtime", "libcudnn",
               "libcublas", "libcudart"]
-    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal)).*(?i:mismatch|incompatible|not compatible|too old|not found|not installed|(?:could not|cannot|unable to|failed to) (?:find|load|locate)|not been initialized|or newer|or later|or higher)'
+    pattern: '^(?>.*?(?:[Ee]rror: |ERROR|FATAL|[Ff]atal)).*(?i:mismatch|incompatible|not compatible|too old|not found|not installed|(?:could not|cannot|unable to|failed to) (?:find|load|locate)|not been initialized|or newer|or later|or higher)'
     summary: "the program reports that a CUDA library is missing or does not fit"
     example: "RuntimeError: cuSolver has not been initialized"
+
+  - id: guess.no-such-gpu
+    cause: config.device-ordinal
+    strength: generic
+    uncertain: true
+    anchors: ["GPU index", "GPU id ", "GPU ids", "device index", "device id ", "gpu_id"]
+    pattern: '(?:[Ee]rror: |ERROR|FATAL|[Ff]atal)(?i:(?=.*(?:not found|not exist|out of range|out of bounds|invalid|not available)))'
+    unless: 'KeyError|AttributeError|TypeError'
+    summary: "the program reports that a GPU it was given does not exist"
+    example: "error: the specified GPU index was not found"
+
+  - id: guess.gpu-taken
+    cause: gpu.busy
+    strength: generic
+    uncertain: true
+    anchors: ["exclusive use", "exclusive mode", "exclusive process", "GPU is busy",
+              "GPUs are busy", "GPU is in use", "no free GPU", "acquire a GPU"]
+    pattern: '(?i)^(?=.*(?:gpu|cuda))(?=.*(?:error|fatal|failed to|could not|unable to))'
+    unless: '(?i)\b(?:if|warning|suggest\w*|not in)\b'
+    summary: "the program reports that it could not have the GPU to itself"
+    example: "Failed to lock GPU 0 for exclusive use"
 
   - id: guess.no-gpu
     cause: gpu.not-visible
@@ -37,7 +58,7 @@ rules:
     uncertain: true
     anchors: ["no GPU", "no CUDA", "any GPU", "any CUDA", "GPU not", "CUDA not", "GPU is not",
               "CUDA device", "no NVIDIA"]
-    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal)).*(?i:\bno (?:GPU|CUDA|NVIDIA)[\w -]{0,24}(?:found|available|detected|visible|present)|(?:find|detect) (?:any|a) (?:GPU|CUDA)|(?:GPU|CUDA)(?: device)?s? (?:is |are )?not (?:available|found|detected))'
+    pattern: '^(?>.*?(?:[Ee]rror: |ERROR|FATAL|[Ff]atal)).*(?i:\bno (?:GPU|CUDA|NVIDIA)[\w -]{0,24}(?:found|available|detected|visible|present)|(?:find|detect) (?:any|a) (?:GPU|CUDA)|(?:GPU|CUDA)(?: device)?s? (?:is |are )?not (?:available|found|detected))'
     summary: "the program reports that it has no GPU"
     example: "ERROR: could not find any GPU on this node"
 
@@ -46,10 +67,20 @@ rules:
     strength: generic
     uncertain: true
     anchors: ["/dev/shm", "shared memory", "shm_open", "shm size"]
-    pattern: '^(?>.*?(?:Error: |ERROR|FATAL|[Ff]atal|Bus error))(?i:(?=.*(?:space|small|full|insufficient|not enough|allocate|exceed)))'
+    pattern: '^(?>.*?(?:[Ee]rror: |ERROR|FATAL|[Ff]atal|Bus error))(?i:(?=.*(?:space|small|full|insufficient|not enough|allocate|exceed)))'
     unless: '(?i)kernel|block|triton|cuda'
     summary: "the program reports that shared memory is short"
     example: "ERROR: /dev/shm is too small for the sample cache"
+
+  - id: guess.device-memory
+    cause: gpu.oom
+    strength: generic
+    uncertain: true
+    anchors: ["GPU memory", "device memory", "video memory", " VRAM", "CUDA memory"]
+    pattern: '(?:[Ee]rror: |ERROR|FATAL|[Ff]atal)(?i:(?=.*(?:not (?:\w+ )?enough|insufficient|exhausted|exceed|(?:unable|failed) to allocate|(?:cannot|could not) allocate)))'
+    unless: '(?i)\bif\b'
+    summary: "the program reports that it has too little GPU memory"
+    example: "ERROR you do not have enough GPU memory to train this model"
 
   - id: guess.host-memory
     cause: host.oom
@@ -57,7 +88,7 @@ rules:
     uncertain: true
     candidates: [host.oom, gpu.oom]
     anchors: ["out of memory", "not enough memory", "insufficient memory"]
-    pattern: 'Error: |ERROR|FATAL|[Ff]atal'
+    pattern: '[Ee]rror: |ERROR|FATAL|[Ff]atal'
     unless: '(?i)gpu|cuda|device|\b(?:if|may|might|could)\b'
     summary: "the program reports that it ran out of memory"
     example: "FATAL: out of memory while reading the index"
@@ -69,7 +100,7 @@ rules:
     candidates: [host.disk-full, host.io]
     anchors: ["disk space", "disk full", "disk quota", "Write incomplete", "short write",
               "file write failed"]
-    pattern: 'Error: |ERROR|FATAL|[Ff]atal|Check failed'
+    pattern: '[Ee]rror: |ERROR|FATAL|[Ff]atal|Check failed'
     summary: "the program could not write a file, most often because the disk is full"
     example: "Check failed: std::fwrite(ptr, 1, size, fp_) == size FileStream.Write incomplete"
 
@@ -108,6 +139,6 @@ rules:
     anchors: ["FATAL: ", "FATAL ERROR", " fatal   : ", "Check failed: ", "[FATAL]", "CUDA error at",
               "CUDA error in", "BLAS error"]
     pattern: 'FATAL|fatal   :|Check failed: |CUDA error (?:at|in)|BLAS error'
-    unless: '(?i)non.?fatal|modprobe|level|\] Check failed|: F \w|what\(\)'
+    unless: '(?i)non.?fatal|modprobe|level|\] Check failed|: F \w|what\(\)|^[\w.]+Error: |:\d+: Check failed'
     summary: "the program reports a fatal error"
     example: "[FATAL] the model could not be built"

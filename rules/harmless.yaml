@@ -29,7 +29,8 @@ rules:
               "client reregistration", ": wrong magic", "Cannot initialize CollNet",
               "is being ignored because", "Abort COMPLETE", "falling back to simple order",
               "Skipping nvlink detection", "Failed to open libgdrapi",
-              "peer access is already enabled"]
+              "peer access is already enabled",
+              "Unable to enable peer access between device ordinals"]
     summary: "NCCL took another way, or is tidying up"
     example: "NCCL INFO Could not enable P2P between dev 0(=1000) and dev 1(=2000)"
 
@@ -63,12 +64,19 @@ rules:
     advice: "Set GLOO_SOCKET_IFNAME to the interface that reaches the other nodes."
     example: "Warning: Unable to resolve hostname to a (local) address. Using the loopback address as fallback."
 
+  - id: harmless.log-loss-scale-step
+    role: harmless
+    anchors: "decreased lg_loss_scale to"
+    pattern: 'scale to [1-9]'
+    summary: "a gradient overflowed, so the step was skipped and the loss scale lowered"
+    example: "Found NaN, decreased lg_loss_scale to 19.0"
+
   - id: harmless.loss-scale-step
     role: harmless
     anchors: ["OVERFLOW! Rank", "Gradient overflow.", "Overflow detected. Skipping",
               "gradient overflow detected", "Grad overflow on iteration",
               "overflow detected, setting loss scale"]
-    unless: '(?i)(?:reducing to|scale to):? (?:0\b|1(?:\.0)?\b(?![.\d])|[\d.]+e-\d)'
+    unless: '(?i)^(?!.*setting loss scale to:? (?:[1-9][\d.]*\b(?![.\d]*e)|0\.0?[1-9])).*(?:reducing to|scale to):? (?:0\b|1(?:\.0)?\b(?![.\d])|[\d.]+e-\d)'
     summary: "the loss scaler skipped a step and lowered its scale, as it is meant to"
     example: "[deepspeed] OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768"
 
@@ -86,7 +94,7 @@ rules:
   - id: harmless.tensorflow-scratch
     role: harmless
     anchors: ["this is not a failure", "Garbage collection: deallocate free memory regions",
-              "with freed_by_count", "The caller indicates"]
+              "with freed_by_count", "The caller indicates", "iB. The caller", "iB.  The caller"]
     summary: "TensorFlow found no room for a faster algorithm's scratch space, and used another"
     example: "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0. The caller indicates that this is not a failure, but this may mean that there could be performance gains if more memory were available."
 
@@ -113,8 +121,8 @@ rules:
     role: warning
     precondition: true
     anchors: ["Could not load dynamic library", "Could not dlopen library",
-              "Couldn't open CUDA library"]
-    pattern: 'library ''?(?<library>[\w.+-]*\w)'
+              "Couldn't open CUDA library", "or directory; LD_LIBRARY_PATH: "]
+    pattern: 'library ''?(?<library>[\w.+-]*\w)|(?<library>lib[\w.+-]*\w): cannot open|LD_LIBRARY_PATH: '
     unless: 'Error: '
     summary: "TensorFlow could not load {library}"
     advice: "Install the CUDA and cuDNN that this TensorFlow was built for: `pip install 'tensorflow[and-cuda]'` brings them."
@@ -130,6 +138,24 @@ rules:
     summary: "TensorFlow or XLA lacks a part of the CUDA toolkit, and tries to do without"
     advice: "Install the CUDA compiler's package, and set XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
     example: "W asm_compiler.cc:111] Couldn't get ptxas version string: INTERNAL: Couldn't invoke ptxas --version"
+
+  - id: warning.no-forward-compatibility
+    cause: compat.driver
+    role: warning
+    precondition: true
+    anchors: "cuInit()="
+    pattern: '^\s*\[\[.*\]\]'
+    summary: "the container's forward-compatibility library does not fit this driver, so the driver's own is used"
+    example: "  [[System has unsupported display driver / cuda driver combination cuInit()=803]]"
+
+  - id: warning.ptxas-failed
+    cause: compat.arch
+    role: warning
+    precondition: true
+    anchors: "ptxas exited with non-zero error code"
+    pattern: '(?:^|: )W\d* '
+    summary: "ptxas could not compile for this GPU, so the driver compiles instead"
+    example: "W redzone_allocator.cc:314] Internal: ptxas exited with non-zero error code 65280"
 
   - id: warning.gpu-too-old
     cause: compat.arch
@@ -152,7 +178,7 @@ rules:
   - id: harmless.other-backend
     role: harmless
     anchors: "Unable to initialize backend '"
-    pattern: 'backend ''(?:tpu|rocm|tpu_driver|plugin|METAL)'
+    pattern: 'backend ''(?:tpu|rocm|tpu_driver|plugin|METAL)|has no attribute ''GpuAllocatorConfig'''
     unless: 'RuntimeError'
     summary: "JAX looked for an accelerator of another kind"
     example: "Unable to initialize backend 'tpu': INTERNAL: Failed to open libtpu.so: libtpu.so: cannot open shared object file"
@@ -162,6 +188,12 @@ rules:
     anchors: "Plan failed with"
     summary: "one cuDNN plan did not apply, and PyTorch took the next"
     example: "UserWarning: Plan failed with a cudnnException: CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: cudnnFinalize Descriptor Failed cudnn_status: CUDNN_STATUS_NOT_SUPPORTED"
+
+  - id: harmless.autotuning
+    role: harmless
+    anchors: "Ignoring this choice"
+    summary: "one candidate kernel did not fit, and the autotuner took the next"
+    example: "Runtime error during autotuning: out of resource: shared memory. Ignoring this choice."
 
   - id: harmless.teardown
     role: harmless
@@ -203,6 +235,14 @@ rules:
     summary: "the GPU's memory is nearly full, and the job went on"
     example: "[WARNING] 2 pytorch allocator cache flushes since last step."
 
+  - id: harmless.batch-size-search
+    role: harmless
+    anchors: "CUDA out of memory"
+    pattern: '^CUDA out of memory'
+    within: 'Computing optimal batch size(?![\s\S]*Using batch-size)'
+    summary: "a search for the largest batch ran out of memory, as it is meant to"
+    example: "AutoBatch: Computing optimal batch size\nCUDA out of memory. Tried to allocate 20.00 MiB"
+
   - id: warning.small-shm
     cause: host.shm
     role: warning
@@ -225,6 +265,15 @@ rules:
       - "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes."
       - "ib_log.c:246  UCX  ERROR ibv_create_cq(cqe=4096) failed: Cannot allocate memory. Please set max locked memory (ulimit -l) to 'unlimited' (current: 64 kbytes)"
 
+  - id: efa.endpoint-failed
+    cause: net.ib
+    role: symptom
+    strength: generic
+    anchors: "NET/OFI Couldn't"
+    pattern: 'WARN NET/OFI Couldn''t (?:open (?:AV|CQ)|allocate endpoint|enable endpoint|bind)'
+    summary: "the libfabric plugin could not set up an endpoint"
+    example: "NCCL WARN NET/OFI Couldn't open AV. RC: -22, ERROR: Invalid argument"
+
   - id: warning.efa-not-started
     cause: net.ib
     role: warning
@@ -243,8 +292,10 @@ rules:
     cause: net.interface
     role: warning
     precondition: true
-    anchors: ["NET/Socket : Using ["]
-    pattern: '\](?<name>(?:veth|docker|virbr|br-|cni|flannel|cali)[\w.-]*):'
+    anchors: ["NET/Socket : Using [", "Using docker", "Using veth", "Using virbr", "Using br-",
+              "Using [0]docker", "Using interface docker", "Using interface virbr",
+              "Using interface veth"]
+    pattern: '(?:\]|Using (?:interface )?)(?<name>(?:veth|docker|virbr|br-|cni|flannel|cali)[\w.-]*):'
     summary: "NCCL uses the interface {name}, which other hosts cannot reach"
     advice: "Set NCCL_SOCKET_IFNAME to the interface that joins the nodes, or rule the others out: `NCCL_SOCKET_IFNAME=^lo,docker,veth,virbr`."
     example: "NCCL INFO NET/Socket : Using [0]eno1:10.1.0.7<0> [1]veth3f1:fe80::1%veth3f1<0>"

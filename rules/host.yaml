@@ -29,8 +29,10 @@ rules:
               "OutOfDiskError", "not enough space on the disk", "[Errno 27] File too large",
               "ENOSPC:", "errno = 28,", "(os error 28)", "(os error 122)", "StorageFull",
               "FilesystemQuotaExceeded", "No usable temporary directory",
-              "File size limit exceeded", "disk is full"]
+              "File size limit exceeded", "disk is full", "[Errno 28] ", "[Errno 122] ",
+              "[WinError 112] ", "Not enough free space to write", "quota exceeded on"]
     pattern: '(?:device|exceeded): ''(?<path>[^'']+)''|$'
+    unless: 'inotify'
     summary: ["there is no space or quota left for {path}", "a disk or a quota is full"]
     advice:
       - "`df -h {path}`, `df -i` and `quota -s` show what ran out."
@@ -41,7 +43,8 @@ rules:
 
   - id: host.open-files
     cause: host.limit
-    anchors: ["Too many open files", "EMFILE:", "errno = 24,"]
+    anchors: ["Too many open files", "EMFILE:", "errno = 24,", "[Errno 24] ", "[Errno 23] ",
+              "ValueError: too many fds", "filedescriptor out of range in select"]
     summary: "the process reached its limit of open files"
     advice: "Raise it with `ulimit -n 65536`. If `ls /proc/PID/fd | wc -l` keeps growing, something is never closed."
     example: "OSError: [Errno 24] Too many open files"
@@ -54,6 +57,7 @@ rules:
               "failed to spawn thread", "fork: retry", "unable to create new native thread",
               "Can't create thread", "unable to fork"]
     pattern: '(?i)thread|fork|RLIMIT_NPROC|what\(\)|(?:Runtime|BlockingIO)Error: (?:\[Errno 11\] )?Resource temporarily unavailable$'
+    unless: '\[Service thread\] Accept'
     summary: "no more threads or processes could be started"
     advice: "Set OMP_NUM_THREADS low, and use fewer workers; or raise `ulimit -u` and the container's pids limit."
     example:
@@ -65,8 +69,10 @@ rules:
     anchors: ["Cannot allocate memory", "can't allocate memory",
               "DefaultCPUAllocator: not enough memory", "MemoryError", "std::bad_alloc",
               "paging file is too small", "Out of memory allocating", "memory allocation of ",
-              "Memory allocation still failed", "MemoryError: Java heap", "Bad allocation"]
-    pattern: '(?:allocate|allocating|allocation of) (?<size>\d[\d.]* \w+)(?: failed)?|(?:\b|Array|Arrow)MemoryError(?::|$)|bad_alloc|paging file|allocate memory(?!.*tried to allocate)|still failed|Java heap|Error: bad allocation'
+              "Memory allocation still failed", "MemoryError: Java heap", "Bad allocation",
+              "[Errno 12] ", "[WinError 1455] ", "Torch: not enough memory",
+              "(-4:Insufficient memory)"]
+    pattern: '(?:allocate|allocating|allocation of) (?<size>\d[\d.]* \w+)(?: failed)?|(?:\b|Array|Arrow)MemoryError(?::|$)|bad_alloc|paging file|allocate memory(?!.*tried to allocate)|still failed|Java heap|Error: bad allocation|\[Errno 12\] |WinError 1455|Torch: not enough|Insufficient memory\)'
     unless: 'static TLS|cuda_malloc|rmm'
     summary: ["the host had no memory left for {size} more", "the host had no memory left"]
     example:
@@ -78,10 +84,12 @@ rules:
     anchors: ["Input/output error", "Stale file handle", "Stale NFS file handle",
               "Transport endpoint is not connected", "after transport endpoint shutdown",
               "Remote I/O error", "Structure needs cleaning", "Read-only file system",
-              "No locks available", "Communication error on send", "disk I/O error"]
-    pattern: '(?<why>Input/output error|Stale \w+ ?\w* handle|(?:Remote|disk) I/O error|Communication error on send|Structure needs cleaning|Read-only file system|No locks available|[Tt]ransport endpoint [\w ]+\w)(?:: ''(?<path>[^'']+)'')?'
-    unless: 'NCCL|gloo|c10d|getpeername'
-    summary: ["the file system failed on {path}: {why}", "the file system failed: {why}"]
+              "No locks available", "Communication error on send", "disk I/O error", "[Errno 5] ",
+              "[Errno 116] ", "(os error 5)"]
+    pattern: '(?<why>Input/output error|Stale \w+ ?\w* handle|(?:Remote|disk) I/O error|Communication error on send|Structure needs cleaning|Read-only file system|No locks available|[Tt]ransport endpoint [\w ]+\w)(?:: ''(?<path>[^'']+)'')?|\[Errno (?:5|116)\] |os error 5\)'
+    unless: 'NCCL|gloo|c10d|getpeername|(?i:access is denied)'
+    summary: ["the file system failed on {path}: {why}", "the file system failed: {why}",
+              "a read or a write failed in the file system"]
     example: "OSError: [Errno 116] Stale file handle: 'data/shard-0041.tar'"
 
   - id: host.object-store
@@ -93,6 +101,30 @@ rules:
     summary: "the object store failed a read or a write"
     advice: "This is usually passing. If it recurs, raise the client's retries, or copy the data to a local disk first."
     example: "AbortedError: All 10 retry attempts failed. The last failure: Error executing an HTTP request"
+
+  - id: crash.after-missing-cudnn
+    cause: compat.library
+    strength: generic
+    uncertain: true
+    event: crash
+    candidates: [compat.library, app.crash]
+    anchors: ["exit code -10737", "exit code 32212", "Aborted"]
+    pattern: 'Aborted(?: +\(|\s*$)|exit code'
+    within: 'load dynamic library ''(?:lib)?cudnn[^\n]*(?:\n[^\n]*){0,2}\z'
+    summary: "the process crashed after it could not load cuDNN"
+    example: "Could not load dynamic library 'cudnn64_8.dll'\nProcess finished with exit code -1073740791 (0xC0000409)"
+
+  - id: crash.after-device-memory
+    cause: gpu.oom
+    strength: generic
+    uncertain: true
+    event: crash
+    candidates: [gpu.oom, app.crash]
+    anchors: ["Aborted", "Segmentation fault", "exit code -10737"]
+    pattern: 'Aborted(?: +\(|\s*$)|Segmentation|exit code'
+    within: 'CUDA_ERROR_OUT_OF_MEMORY[^\n]*(?:\n[^\n]*){0,2}\z'
+    summary: "the process crashed after it was refused device memory"
+    example: "failed to allocate 7.92G from device: CUDA_ERROR_OUT_OF_MEMORY\nAborted (core dumped)"
 
   - id: crash.bus-error-in-shm
     cause: host.shm
@@ -174,6 +206,18 @@ rules:
     example:
       - "terminate called without an active exception"
       - "Aborted (core dumped)"
+
+  - id: crash.killed-after-allocation
+    cause: host.oom
+    strength: generic
+    uncertain: true
+    event: crash
+    candidates: [host.oom, app.crash]
+    anchors: "Killed"
+    pattern: '^\s*Killed\s*$|\d Killed  '
+    within: '(?:exceeds 10% of (?:free )?system memory|tcmalloc: large alloc|Filling up shuffle buffer)[^\n]*(?:\n[^\n]*){0,3}\z'
+    summary: "the process was killed just after a very large allocation"
+    example: "Allocation of 3288334336 exceeds 10% of system memory.\nKilled"
 
   - id: crash.killed
     cause: app.crash

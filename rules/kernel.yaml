@@ -1,6 +1,14 @@
 # The kernel log, nvidia-smi, DCGM and the fabric manager.
 schema: 1
 rules:
+  - id: kernel.xid-aftermath
+    event: kernel
+    lookup: xid
+    anchors: "caused by previous Xid"
+    pattern: 'caused by previous Xid (?<xid>\d+)'
+    summary: "clean-up after Xid {xid}: {meaning}"
+    example: "NVRM: Xid (PCI:0000:3b:00): 45, pid=71, name=python, Ch 00000001 caused by previous Xid 149"
+
   - id: kernel.xid
     lookup: xid
     event: kernel
@@ -90,6 +98,16 @@ rules:
     advice: "Install a driver release, open or proprietary, that lists this GPU, built for the running kernel."
     example: "NVRM: installed in this system is not supported by the"
 
+  - id: kernel.gpu-unresponsive
+    cause: gpu.lost
+    strength: generic
+    uncertain: true
+    event: kernel
+    anchors: ["with non-zero usage count", "Failed to query display engine channel state"]
+    pattern: 'NVRM|nvidia'
+    summary: "a GPU that was in use was removed, or did not answer"
+    example: "NVRM: Attempting to remove device 0000:3b:00.0 with non-zero usage count!"
+
   - id: kernel.adapter-init
     cause: gpu.lost
     strength: generic
@@ -103,10 +121,10 @@ rules:
 
   - id: kernel.api-mismatch
     cause: compat.driver
-    anchors: ["NVRM: API mismatch", "Driver/library version mismatch", "LibRmVersionMismatch",
+    anchors: ["NVRM: API mismatch", "Driver/library version mis", "LibRmVersionMismatch",
               "LIB_RM_VERSION_MISMATCH", "RM has detected an NVML/RM version mismatch",
-              "does not match DSO version"]
-    pattern: '(?:client has the version (?<client>[\d.]*\d)|DSO version (?<client>[\d.]*\d)|[Mm]ismatch|MISMATCH)(?:.*client has the version (?<client>[\d.]*\d))?'
+              "does not match DSO version", "initialize NVML: Function Not Found"]
+    pattern: '(?:client has the version (?<client>[\d.]*\d)|DSO version (?<client>[\d.]*\d)|[Mm]ismatch|MISMATCH)(?:.*client has the version (?<client>[\d.]*\d))?|Function Not Found|version mis'
     summary:
       - "the driver's user library ({client}) and its kernel module differ in version"
       - "the driver's user library and its kernel module differ in version"
@@ -136,7 +154,8 @@ rules:
     event: kernel
     anchors: ["ut of memory: Kill", "invoked oom-killer", "oom-kill:constraint",
               "oom_reaper: reaped", "killed by the OOM killer", "due to memory pressure for",
-              "result 'oom-kill'", "was OOM killed", "was OOM-killed", "killed by OOM"]
+              "result 'oom-kill'", "was OOM killed", "was OOM-killed", "killed by OOM",
+              ") total-vm:"]
     pattern: 'Kill(?:ed)? process (?<pid>\d+) \((?<name>[^)]+)\)(?:.*anon-rss:(?<rss>\d+kB))?|oom.kill|oom_reaper|OOM killer|Killed \S+ due to'
     summary:
       - "the kernel's OOM killer ended {name} (pid {pid}), which held {rss} of host memory"
@@ -176,8 +195,10 @@ rules:
     anchors: ["not responding, still trying", "not responding, timed out", "I/O error, dev",
               "Buffer I/O error on", "EXT4-fs error", "Remounting filesystem read-only",
               "This client was evicted by", "was lost; in progress operations",
-              "Corruption detected. Unmount", "critical medium error"]
-    pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)|Lustre.*was lost|Corruption detected|critical medium'
+              "Corruption detected. Unmount", "critical medium error",
+              "controller is down; will reset", "Disabling device after reset failure",
+              "Detected aborted journal"]
+    pattern: 'nfs: server (?<server>\S+) not responding|I/O error|EXT4-fs|Remounting|was evicted by (?<server>[\w-]+)|Lustre.*was lost|Corruption detected|critical medium|nvme.*(?:controller is down|reset failure)|aborted journal'
     unless: 'dev (?:fd|sr|loop)\d'
     summary:
       - "the file server {server} stopped serving this host"
@@ -230,7 +251,7 @@ rules:
     strength: generic
     uncertain: true
     anchors: "ERR! "
-    pattern: '^\|\s*ERR!\s.*ERR!'
+    pattern: '^\|.*\bERR!\s.*ERR!'
     summary: "nvidia-smi can no longer read a GPU's sensors"
     example: "|ERR!  ERR! ERR!    ERR! / ERR! |      0MiB / 81559MiB |    ERR!      Default |"
 
@@ -253,8 +274,8 @@ rules:
 
   - id: smi.volatile-double-bit
     cause: gpu.ecc
-    anchors: ["Device Memory  ", "Register File  ", "L2 Cache  "]
-    pattern: '^\s*(?<memory>\w+ \w+)\s+: (?<errors>[1-9]\d*)\s*$'
+    anchors: ["Device Memory  ", "Register File  ", "L2 Cache  ", "  Total     "]
+    pattern: '^\s*(?<memory>\w+ \w+|Total)\s+: (?<errors>[1-9]\d*)\s*$'
     within: '(?s)Volatile(?:(?!Aggregate).)*Double Bit(?!.*Aggregate)'
     summary: "a GPU counts {errors} double-bit errors ({memory}) since its driver was loaded"
     example: "  Volatile\n    Double Bit\n      Device Memory       : 4"
@@ -272,16 +293,27 @@ rules:
     role: warning
     precondition: true
     anchors: [".0 Off |", ".0  On |"]
-    pattern: '(?<pci>[0-9A-F]{8}:[0-9A-F:]+\.0) +O\w+ \| +(?<errors>[1-9]\d*) \|'
+    pattern: '(?<pci>[0-9A-F]{4,8}:[0-9A-F:]+\.0) +O\w+ \| +(?<errors>[1-9]\d*) \|'
     summary: "the GPU at {pci} counts {errors} uncorrectable ECC errors since its driver was loaded"
     example: "|   3  NVIDIA A100-SXM4-80GB   On  | 00000000:4E:00.0 Off |                    2 |"
 
   - id: smi.thermal-slowdown
     cause: gpu.thermal
-    anchors: ["HW Thermal Slowdown", "HW Power Brake Slowdown", "HW Slowdown"]
-    pattern: '(?<what>HW [\w ]*Slowdown)\s*: Active'
+    anchors: ["HW Thermal Slowdown", "HW Power Brake Slowdown", "HW Slowdown",
+              "hw_thermal_slowdown", "hw_power_brake_slowdown"]
+    pattern: '(?<what>HW [\w ]*Slowdown)\s*: Active|(?<what>hw_\w+_slowdown)\s*[:=,] ?Active'
     summary: "a GPU is protecting itself ({what})"
     example: "            HW Thermal Slowdown           : Active"
+
+  - id: gpu.too-hot
+    cause: gpu.thermal
+    strength: generic
+    uncertain: true
+    anchors: ["GPU Current Temp", "too hot", "GPU temperature", "C exceeds", "C exceeded"]
+    pattern: 'GPU Current Temp\s*: (?:9[3-9]|1\d\d) C|(?i:gpu.{0,40}(?:temperature.{0,30}(?:exceed|too high)|too hot).*(?:stop|abort|shut|halt|terminat))'
+    unless: '(?i)\b(?:if|when|will)\b'
+    summary: "a GPU is reported to be too hot"
+    example: "GPU 2 temperature 96C exceeds the limit of 90C, stopping"
 
   - id: smi.soft-slowdown
     cause: gpu.thermal
@@ -291,6 +323,13 @@ rules:
     pattern: 'Slowdown\s*: Active'
     summary: "the driver is slowing a GPU that has reached its operating temperature"
     example: "        SW Thermal Slowdown               : Active"
+
+  - id: dcgm.ecc-counter
+    cause: gpu.ecc
+    anchors: ["ECC_DBE_VOL_TOTAL{", "ROW_REMAP_FAILURE{"]
+    pattern: '(?<counter>DCGM_FI_\w+)\{[^}]*\} [1-9]'
+    summary: "DCGM's counter {counter} is above zero"
+    example: "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL{gpu=\"2\"} 3"
 
   - id: dcgm.ecc
     cause: gpu.ecc
@@ -330,6 +369,14 @@ rules:
     example:
       - "detected NVSwitch fatal error 20034 on fid 0 on NVSwitch pci bus id 00000000:05:00.0"
       - "GPU 4's NvLink link 7 is currently down"
+
+  - id: fabric.link-warning
+    cause: gpu.nvlink
+    role: warning
+    precondition: true
+    anchors: ["detected NVSwitch non-fatal error", "all links are inActive"]
+    summary: "an NVLink is inactive, or reported an error that was not fatal"
+    example: "NVML: Unable to retrieve NVLink information as all links are inActive"
 
   - id: fabric.not-registered
     cause: gpu.nvlink

@@ -18,11 +18,16 @@ rules:
 
   - id: library.missing
     cause: compat.library
-    anchors: ["cannot open shared", "not found in the system path", "Could not load library",
-              "Unable to load any of", "Could not locate ", "failed to open libnvrtc",
-              "is not found or cannot be loaded", "Error loading \"",
-              "Failed to load shared library", "DLL load failed", "Could not find module"]
-    pattern: '(?<library>(?:lib)?(?:nccl|cu(?:d|b|f|r|s|p|t)|nv|npp|zlibwapi|torch|c10|mpi|transformer_engine)[\w.*\[\]+-]*\.(?:so|dll)[\d.]*?)(?![\d]|\.\d)'
+    anchors: ["not found in the system path", "Could not load library", "Unable to load any of",
+              "Could not locate ", "failed to open libnvrtc", "is not found or cannot be loaded",
+              "Error loading \"", "Failed to load shared library", "DLL load failed",
+              "Could not find module", "Could not find 'cud", "Could not find 'nvcuda",
+              "Library not loaded: ", "Failed to dlopen", "failed to open nvrtc",
+              "third-party dynamic library", "Cannot load library", "Failed to open lib",
+              "Unable to load lib", "could not load lib", "cannot open sha", "ImportError: lib",
+              "OSError: lib"]
+    pattern: '(?<library>(?:lib)?(?:nccl|cu(?:d|b|f|r|s|p|t)|nv|npp|zlibwapi|torch|c10|mpi|transformer_engine)[\w.*\[\]+-]*\.(?:so|dll|dylib)[\d.]*?)(?![\d]|\.\d)'
+    unless: 'WinError 1455|(?i:\bwarn)|INFO|^\w+Error: lib.*(?:symbol|version)'
     summary: "the library {library} cannot be found"
     advice:
       - "Install the package that has {library} at exactly that version, or add its folder to LD_LIBRARY_PATH."
@@ -83,7 +88,9 @@ rules:
               "nccl.h: No such file", "cuda_runtime.h: No such file", "cuda.h: No such file",
               "cannot find -lcu", "cannot find -lnccl", "cuDNN is not found",
               "Cannot load cudnn shared library", "Failed to launch ptxas",
-              "ptxas returned an error"]
+              "ptxas returned an error", "NCCL is not enabled",
+              "Failed to load the native TensorFlow runtime", "cuDNN is not enabled",
+              "NCCL is not available"]
     unless: '^\W*(?i:warning)\b|\[WARNING\]|Relying on driver'
     summary: "a part of the CUDA toolkit cannot be found"
     advice: "Install the toolkit, and point CUDA_HOME at it; for TensorFlow and JAX, XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR."
@@ -91,7 +98,7 @@ rules:
 
   - id: library.built-without
     cause: compat.library
-    anchors: ["Torch not compiled with CUDA enabled", "doesn't have NCCL built in",
+    anchors: ["Torch not compiled with CUDA enabled", "doesn't have NCCL built",
               "has not been built", "not compiled with NCCL", "Not compiled with GPU support"]
     pattern: 'compiled with|NCCL built|Horovod|horovod'
     candidates: [compat.library, gpu.not-visible]

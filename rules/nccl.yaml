@@ -10,11 +10,11 @@ rules:
 
   - id: nccl.no-interface
     cause: net.interface
-    anchors: ["no socket interface found", "NET/Socket : no interface found",
-              "No usable listening interface found", "No IP interface found",
-              "No interface found in the same subnet", "verify NCCL_OOB_NET_IFNAME",
-              "error encountered when getting address info", "Invalid NCCL_COMM_ID",
-              "is neither AF_INET", "Call to bind failed : Cannot assign"]
+    anchors: ["NET/Socket : no interface found", "No usable listening interface found",
+              "No IP interface found", "No interface found in the same subnet",
+              "verify NCCL_OOB_NET_IFNAME", "error encountered when getting address info",
+              "Invalid NCCL_COMM_ID", "is neither AF_INET", "Call to bind failed : Cannot assign",
+              "no socket inter"]
     summary: "NCCL found no network interface that it may use"
     advice:
       - "NCCL_SOCKET_IFNAME must be the start of a name that `ip -br addr` shows on every node, on an interface that is up and has an address."
@@ -102,10 +102,10 @@ rules:
 
   - id: nccl.rdma-error
     cause: net.ib
-    anchors: ["Got completion with error", "Got completion from peer", "Got CQE with error",
-              "async fatal event", "communicator encountered a fatal error",
-              "ibv_post_send() failed", "ibv_post_recv() failed", "got completion with error",
-              "NET/IB: Fatal error"]
+    anchors: ["Got completion from peer", "Got CQE with error", "async fatal event",
+              "communicator encountered a fatal error", "ibv_post_send() failed",
+              "ibv_post_recv() failed", "got completion with error", "NET/IB: Fatal error",
+              "Got completion with err", "posted incorrect receive info"]
     summary: "the RDMA transport reported an error"
     example: "NET/IB : mlx5_0:1 async fatal event on QP (0x7f10): local access violation work queue error"
 
@@ -142,8 +142,9 @@ rules:
               "RNR retry count exceeded", "RETRY EXCEEDED ERROR",
               "transport retry counter exceeded", "NCCL WARN NET/OFI", "Remote QP error",
               "IBV_WC_RETRY_EXC_ERR", "Work Request Flushed Error", "ibv_poll_cq",
-              "Endpoint timeout"]
-    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Creating .*failed|[Ff]ailed to (?:post|send|connect))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout'
+              "Endpoint timeout", "ib_mlx5_log.c", "ib_verbs_log", "error polling LP CQ",
+              "error polling HP CQ"]
+    pattern: 'NET/OFI.*(?:with error|Unable to (?:post|send|write|read|insert)|[Ee]rror (?:send|post)|Creating .*failed|[Ff]ailed to (?:post|send|connect))|(?i:unresponsive receiver|retry.c|retry.exc|QP error|Flushed|poll_cq.*fail)|UCX .*Endpoint timeout|ib_mlx5_log\.c.*synd|error polling .P CQ'
     unless: '(?i)falling back'
     summary: "an EFA or RDMA request failed"
     advice: "Check that the peer was still alive. With EFA, the security group must allow all traffic to and from itself."
@@ -156,6 +157,15 @@ rules:
     summary: "NCCL was told to reach a peer at {peer}, an address that is local to one host"
     advice: "Set NCCL_SOCKET_IFNAME to the interface that joins the nodes, or rule the others out: `NCCL_SOCKET_IFNAME=^lo,docker,veth,virbr`."
     example: "NCCL WARN socketStartConnect: Connect to 172.17.0.1<51237> failed : Software caused connection abort"
+
+  - id: nccl.only-loopback
+    cause: net.interface
+    anchors: ["connect failed", "Connect to "]
+    pattern: 'WARN.*failed'
+    within: 'Using (?:interface |\[0\])?lo:127\.'
+    summary: "NCCL had only the loopback interface, and could not connect"
+    advice: "Set NCCL_SOCKET_IFNAME to an interface that joins the nodes."
+    example: "NCCL INFO NET/Socket : Using [0]lo:127.0.0.1<0>\nNCCL WARN Call to connect failed : Connection refused"
 
   - id: nccl.no-route
     cause: net.unreachable

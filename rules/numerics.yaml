@@ -79,7 +79,7 @@ rules:
               "Input contains NaN", "matrix contains invalid numeric entries",
               "contains infs or NaNs", "must not contain infs or NaNs",
               "Found Inf or NaN global norm", "contains NaN or Inf", "infinite or NaN values",
-              "NanLossDuringTrainingError"]
+              "NanLossDuringTrainingError", "Loss exploded to", "grad_scale is too small"]
     summary: "a check in the framework found NaN or Inf"
     example:
       - "InvalidArgumentError: loss : Tensor had NaN values [Op:CheckNumerics]"
@@ -99,6 +99,13 @@ rules:
     pattern: 'assertion failed|did not hold|Error: '
     summary: "a check failed on values that are NaN"
     example: "INVALID_ARGUMENT: assertion failed: [predictions must be <= 1] [x (head/Sigmoid:0) = ] [[nan][nan]...]"
+
+  - id: numerics.asserted
+    cause: numerics.nonfinite
+    anchors: "AssertionError"
+    within: 'assert\W+(?:not \(?[\w.]*(?:isnan|isinf)\(|[\w.]*isfinite\()[^\n]*(?:\n[ ~^]+)?\z'
+    summary: "the program asserted that a value is finite"
+    example: "    assert not torch.isnan(loss)\nAssertionError"
 
   - id: numerics.raised
     cause: numerics.nonfinite
@@ -162,6 +169,14 @@ rules:
     pattern: '(?i)loss|grad|weight|param|logit|activation|input tensor|output|embedding|latent'
     summary: "the job reports NaN or Inf"
     example: "NaN or Inf found in input tensor."
+
+  - id: numerics.stuck-at-floor
+    cause: numerics.nonfinite
+    event: final
+    anchors: "grad norm: nan"
+    pattern: 'loss scale: 1\.0 \| grad norm: nan.*skipped iterations: +[1-9]'
+    summary: "the gradient norm is NaN with the loss scale at 1, so no step is taken"
+    example: "iteration 90/500 | loss scale: 1.0 | grad norm: nan | number of skipped iterations: 1 |"
 
   - id: numerics.gradient-norm
     cause: numerics.nonfinite

@@ -28,6 +28,24 @@ rules:
     summary: ["{type}: {message}", "{type}"]
     example: ["KeyError: 'input_ids'", "AssertionError"]
 
+  - id: python.logged-exception
+    cause: app.exception
+    role: symptom
+    strength: vague
+    anchors: ["Error: ", "Error(", "Exception: "]
+    pattern: '\b(?:ERROR|CRITICAL)\b.*?\b(?<type>(?:Value|Type|Key|Index|Attribute|Runtime|Assertion|Name|FileNotFound|NotImplemented|ZeroDivision|Import|ModuleNotFound)Error)(?:: |\()(?<message>.*\S)'
+    unless: '(?i)skip|ignor|retry|fall(?:ing)? ?back|continu|optional'
+    summary: "{type}: {message}"
+    example: "12:00:01 ERROR worker 3 failed: KeyError: 'pixel_values'"
+
+  - id: julia.exception
+    cause: app.exception
+    strength: generic
+    anchors: "ERROR: LoadError: "
+    pattern: 'LoadError: (?<message>.*\S)'
+    summary: "{message}"
+    example: "ERROR: LoadError: DimensionMismatch: arrays could not be broadcast"
+
   - id: python.command-line
     cause: app.exception
     strength: generic
@@ -56,7 +74,8 @@ rules:
               "job submission failed", "Process finished with exit code", "MPI_ABORT was invoked",
               "OCI runtime create failed", "CrashLoopBackOff",
               "Back-off restarting failed container", "Exited with signal termination",
-              "Command terminated by signal"]
+              "Command terminated by signal", "mpirun was unable to find",
+              "was unable to launch the specified", " replica(s) failed"]
     unless: 'exit code 0\b'
     summary: "the job, or a step of it, failed or could not be started"
     example: "slurmstepd: error: execve(): train.sh: Permission denied"
@@ -67,6 +86,7 @@ rules:
     event: crash
     anchors: ["Check failed: ", "what():  ", ": F tensorflow/", ": F external/",
               ": F ./tensorflow/"]
-    pattern: '(?:\] (?=Check failed)|: F \S+\] |what\(\):  )(?<message>.+)'
+    pattern: '(?:\] (?=Check failed)|: F \S+\] |what\(\):  )(?<message>.+)|\.(?:h|cc|cu|cpp):\d+: (?=Check failed)(?<message>.+)'
+    unless: '^[\w.]+Error: '
     summary: "a native library gave up: {message}"
     example: "F tensorflow/core/framework/tensor.cc:680] Check failed: IsAligned()"

@@ -135,7 +135,9 @@ rules:
               "timed-out and not checkpointable", "this job is timed-out", "Job has timed out",
               "type=timeout severity=0", "exceeded allowed execute duration",
               "exceeded allowed job duration", "exceeded the maximum execution time",
-              "exceeded its maximum run", "Reason: DeadlineExceeded", "reached its time limit"]
+              "exceeded its maximum run", "Reason: DeadlineExceeded", "reached its time limit",
+              "max allowed execution duration", ", TIMEOUT, ExitCode", "exceeded resource walltime",
+              "Maximum runtime exceeded", "wall time limit exceeded"]
     pattern: 'walltime (?<used>\d+) exceeded limit (?<limit>\d+)|$'
     summary:
       - "the scheduler ended the job after {used} s; its limit was {limit} s"
@@ -157,7 +159,8 @@ rules:
               "after using all available RAM", "tried to allocate more memory than is available",
               "use an instance type with more memory", "exceeds job hard limit \"h_vmem",
               "exceeded its memory limit", "OutOfMemoryError: Container",
-              "exceeded memory allocation", "due to exceeding memory", "has exceeded memory"]
+              "exceeded memory allocation", "due to exceeding memory", "has exceeded memory",
+              ", OUT_OF_MEMORY", "exceeded resource mem"]
     summary: "the job was killed for using more host memory than it was given"
     advice:
       - "This is the host's memory, not the GPU's. Raise `resources.limits.memory` (Kubernetes), `-l mem=` (PBS) or `-M` (LSF)."
@@ -180,10 +183,27 @@ rules:
               "deleted at request of", "Job to be deleted at request", "cancelled by user",
               "canceled by user", "killed by user", "via condor_rm", " CANCELLED by ",
               "has been cancelled by", "instance-terminated-by-user", "user-initiated termination",
-              "TERM_BUCKET_KILL", "stopped by user", "terminated by user", "aborted by user"]
+              "TERM_BUCKET_KILL", "stopped by user", "terminated by user", "aborted by user",
+              ", CANCELLED, ExitCode"]
     unless: '(?i)\brequest \S+ (?:was )?cancel|download|CANCELLED by 0\b'
     summary: "its owner or an administrator ended the job"
     example: "TERM_OWNER: job killed by owner."
+
+  - id: ray.node-died
+    cause: sched.node-fail
+    event: final
+    anchors: ["actor died because its node has died", "actor is dead because its node has died"]
+    unless: 'preempted'
+    summary: "the node of a Ray actor died"
+    example: "The actor died because its node has died. Node Id: 4f1c"
+
+  - id: ray.node-preempted
+    cause: sched.preempted
+    strength: decisive
+    event: final
+    anchors: "actor's node was preempted"
+    summary: "the node of a Ray actor was preempted"
+    example: "the actor's node was preempted: node drain"
 
   - id: batch.node-down
     cause: sched.node-fail
@@ -192,12 +212,12 @@ rules:
     anchors: ["requested job die", "requested job terminate", "Job deleted, execution node",
               "TERM_ZOMBIE", "NodeNotReady", "NodeLost", "is unresponsive",
               "Kubelet stopped posting node status", "NodeDiedError",
-              "has been marked dead because", "actor died because its node has died",
-              "actor is dead because its node has died", "(node failure)", "due to node failure",
+              "has been marked dead because", "(node failure)", "due to node failure",
               "due to failure of node", "not responding, setting DOWN",
               "Node unexpectedly rebooted", "compute.instances.hostError", "MOM is down",
               "node is down", "Raylet is terminated", "node it was running on is dead",
-              "Owner's node has crashed"]
+              "Owner's node has crashed", ", NODE_FAIL, ExitCode",
+              "node down: communication closed"]
     pattern: 'node \d+ \((?<host>[\w.-]+)\) requested|(?:execution|failure of) node (?<host>[\w.-]+)|Nodes? (?<host>\S+) (?:which was running pod|not responding)|^(?!.*is unresponsive)'
     unless: '(?i)spot|(?<!if the node )was preempted'
     summary: ["the scheduler lost the node {host}", "the scheduler lost a node of the job"]
@@ -262,7 +282,10 @@ rules:
               "\"action\": \"terminate\"", "Host EC2 (instance", "TERMINATE_ON_HOST_MAINTENANCE",
               "upcoming maintenance event", "instance-terminated-by-price",
               "instance-terminated-capacity", "instance-stopped-no-capacity", "Spot VM eviction",
-              " was preempted"]
+              " was preempted", ", PREEMPTED, ExitCode", "instance was reclaimed",
+              "Normal  Preempted", "Reason: Preempt", "Reason:       Preempt", "was pre-empted",
+              "requeued due to preempt", "Server.SpotInstanceTermination",
+              "Server.SpotInstanceShutdown"]
     unless: '(?i)sequence group|\brequests?\b|\b(?:no|not|if|watch\w*|register\w*|poll\w*)\b.*(?:preempt|spot)|handler'
     summary: "the job or its machine was preempted"
     example:
@@ -313,8 +336,9 @@ rules:
     anchors: ["KeyboardInterrupt", "got signal: ", " death signal", "srun: interrupt",
               "sending Ctrl-C to", "Interrupted by user", "srun: forcing job termination",
               "due to control-C event", "by signal 2: SIGINT", "by signal 2:SIGINT", "Hangup",
-              "received SIGINT", "received SIGHUP"]
-    pattern: '^\W*(?:\w+\.)*KeyboardInterrupt\b|Detected KeyboardInterrupt|got signal: (?:Signals\.SIG(?:INT|HUP)|[12])\b|Received (?:Signals\.SIG(?:INT|HUP)|[12]) death|srun: (?:sending Ctrl-C|forcing job)|Interrupted by user|control-C event|by signal 2:|^Hangup\s*$|\d Hangup  |[Rr]eceived SIG(?:INT|HUP)'
+              "received SIGINT", "received SIGHUP", "due to window-CLOSE event",
+              "Keyboard interruption in main thread"]
+    pattern: '^\W*(?:\w+\.)*KeyboardInterrupt\b|Detected KeyboardInterrupt|got signal: (?:Signals\.SIG(?:INT|HUP)|[12])\b|Received (?:Signals\.SIG(?:INT|HUP)|[12]) death|srun: (?:sending Ctrl-C|forcing job)|Interrupted by user|control-C event|by signal 2:|^Hangup\s*$|\d Hangup  |[Rr]eceived SIG(?:INT|HUP)|window-CLOSE event|Keyboard interruption in'
     strength: generic
     summary: "the job was interrupted (Ctrl-C or SIGINT), or its terminal went away (SIGHUP)"
     advice: "If nobody meant to end it, start the job under sbatch, tmux or setsid: torchrun ends on SIGHUP even under nohup."

@@ -35,6 +35,16 @@ rules:
     example:
       - "E0703 16:48:12.907000 3311 torch/distributed/elastic/multiprocessing/api.py:826] failed (exitcode: -9) local_rank: 1 (pid: 3341) of binary: /usr/bin/python"
       - "ERROR:torch.distributed.elastic.multiprocessing.api:failed (exitcode: 1) local_rank: 0 (pid: 77) of binary: python"
+  - id: torchrun.passing-interrupt
+    cause: sched.cancelled
+    role: symptom
+    strength: generic
+    event: cleanup
+    anchors: [" closing signal SIGHUP", " closing signal SIGINT"]
+    pattern: 'Sending process (?<pid>\d+) closing signal (?<signal_name>\w+)'
+    summary: "the launcher passed {signal_name} on to its workers"
+    example: "Sending process 812 closing signal SIGHUP"
+
   - id: torchrun.closing-worker
     event: cleanup
     anchors: [" closing signal SIG", "Killing subprocess ", " via signal SIGTERM"]

@@ -4,7 +4,8 @@ rules:
   - id: timeout.watchdog
     cause: collective.timeout
     role: symptom
-    anchors: ["caught collective operation timeout", "milliseconds before timing out"]
+    anchors: ["caught collective operation timeout", "milliseconds before timing out",
+              "Watchdog caught collective"]
     pattern: '(?:SeqNum=(?<sequence>\d+), )?OpType=(?<op>\w+).*?Timeout\(ms\)=(?<limit>\d+)|$'
     summary:
       - "collective {sequence} ({op}) timed out after {limit} ms"
@@ -129,7 +130,8 @@ rules:
               "we are taking the entire process down", "Observed flight recorder dump signal",
               "Received a dump signal", "Received a global dump signal",
               "Aborting NCCL communicator", "either an error or timeout",
-              "Monitored Barrier encountered error"]
+              "Monitored Barrier encountered error", "NCCLABORTEDCOMM",
+              "failure detected by watchdog"]
     summary: "NCCL's work was given up after an error or a timeout"
     example: "RuntimeError: NCCL communicator was aborted on rank 1."
 

@@ -102,16 +102,24 @@ rules:
     summary: "one device waited long for the others"
     example: "This thread has been waiting for 10 seconds and may be stuck. Expected 8 threads to join the rendezvous"
 
+  - id: xla.no-such-gpu
+    cause: config.device-ordinal
+    anchors: "but available devices are"
+    pattern: 'GPU:(?<gpu>[1-9]\d*) but available devices are.*(?:device:GPU|/gpu):0'
+    summary: "an op was placed on GPU {gpu}, which this process does not have"
+    example: "Operation was explicitly assigned to /device:GPU:2 but available devices are [ /device:CPU:0, /device:GPU:0 ]"
+
   - id: xla.no-gpu
     cause: gpu.not-visible
     strength: vague
     candidates: [compat.arch, compat.library, gpu.not-visible, compat.driver]
     anchors: ["Unable to initialize backend", "No visible GPU devices",
               "no platforms that are instances of gpu", "GPU device not found",
-              "Unknown backend cuda", "but available devices are", "no supported devices found for platform",
-              "Could not satisfy explicit device", "Cannot assign a device",
-              "Could not find registered platform with name",
-              "No OpKernel was registered to support Op 'Cudnn", "Invalid CUDA 'device"]
+              "Unknown backend cuda", "but available devices are",
+              "no supported devices found for platform", "Could not satisfy explicit device",
+              "Cannot assign a device", "Could not find registered platform with name",
+              "No OpKernel was registered to support Op 'Cudnn", "Invalid CUDA 'device",
+              "we expect the following devices to be available"]
     unless: 'no supported kernel for GPU|Colocation|colocation'
     summary: "the framework found no usable GPU"
     example: "RuntimeError: Unable to initialize backend 'cuda': FAILED_PRECONDITION: No visible GPU devices."

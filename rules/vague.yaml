@@ -42,8 +42,9 @@ rules:
     cause: nccl.unspecified
     strength: vague
     candidates: [net.interface, config.duplicate-gpu, compat.library, collective.mismatch, net.ib]
-    anchors: ["internal error", "ncclInternalError", "NCCL error", "NCCL failure", "NCCL operation"]
-    pattern: 'ncclInternalError|(?:nccl[A-Z]|NCCL).*internal error|(?:Error|what\(\)): .*NCCL (?:[Ee]rror|operation .* failed)|NCCL failure'
+    anchors: ["internal error", "ncclInternalError", "NCCL error", "NCCL failure", "NCCL operation",
+              "== ncclSuccess ("]
+    pattern: 'ncclInternalError|(?:nccl[A-Z]|NCCL).*internal error|(?:Error|what\(\)): .*NCCL (?:[Ee]rror|operation .* failed)|NCCL failure|== ncclSuccess \('
     summary: "NCCL reported an internal error, and the log does not say which"
     advice:
       - "Run once with NCCL_DEBUG=WARN: the warning before this error decides."
@@ -107,21 +108,55 @@ rules:
     strength: vague
     candidates: [app.exception, gpu.not-visible, compat.driver]
     anchors: ["CUDA error: initialization error", "(3) : initialization error",
-              "Status: initialization error"]
+              "Status: initialization error", "CUDA: initialization error"]
     summary: "CUDA could not be initialised in this process"
     advice: "In a forked worker, such as a DataLoader's, keep CUDA out of it or use the `spawn` method. Elsewhere, run `firstfault doctor`."
     example: "RuntimeError: CUDA error: initialization error"
 
+  - id: cuda.unknown-while-starting
+    cause: gpu.not-visible
+    strength: generic
+    uncertain: true
+    candidates: [gpu.not-visible, gpu.lost, compat.driver]
+    anchors: "unknown error"
+    pattern: 'unknown error at \S*THCGeneral\.c(?:pp)?:\d\d\b|THCGeneral\.c(?:pp)? line=\d\d error'
+    summary: "CUDA could not start, and gives no reason"
+    advice: "Run nvidia-smi. After a suspend or a driver update, reload nvidia_uvm or reboot."
+    example: "RuntimeError: cuda runtime error (30) : unknown error at aten/src/THC/THCGeneral.cpp:50"
+
+  - id: cuda.unknown-in-init
+    cause: gpu.not-visible
+    strength: generic
+    uncertain: true
+    candidates: [gpu.not-visible, gpu.lost, compat.driver]
+    anchors: "unknown error"
+    pattern: '(?i)cuda'
+    within: '_cuda_init\(|in _lazy_init'
+    summary: "CUDA could not start, and gives no reason"
+    advice: "Run nvidia-smi. After a suspend or a driver update, reload nvidia_uvm or reboot."
+    example: "    torch._C._cuda_init()\nRuntimeError: CUDA error: unknown error"
+
   - id: cuda.unknown
     cause: unknown
     strength: vague
-    candidates: [gpu.lost, gpu.not-visible, cuda.launch-failed]
+    candidates: [gpu.lost, gpu.not-visible, cuda.launch-failed, gpu.ecc, gpu.nvlink, gpu.thermal]
     anchors: ["CUDA error: unknown error", "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown",
               "cuda runtime error (999)", "cuda runtime error (30)",
-              "CUDA driver error: unknown error"]
+              "CUDA driver error: unknown error", "CUDA: unknown error"]
     summary: "CUDA reported an unknown error (999)"
     advice: "`dmesg -T | grep NVRM` on that host decides: it is often a GPU or a driver that has stopped."
     example: "RuntimeError: CUDA error: unknown error"
+
+  - id: xla.memory-dump
+    cause: gpu.oom
+    role: symptom
+    strength: vague
+    candidates: [gpu.oom, host.oom]
+    anchors: ["Total Chunks: ", "Sum Total of in-use chunks", "report_tensor_allocations_upon_oom",
+              "BufferAssignment OOM Debugging", "setting max_split_size_mb to avoid",
+              "See documentation for Memory Management"]
+    summary: "the allocator reports its state, as it does when memory has run out"
+    example: "I bfc_allocator.cc:597] Bin (2048):  Total Chunks: 80, Chunks in use: 79."
 
   - id: xla.exhausted
     cause: gpu.oom
