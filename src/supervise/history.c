@@ -26,11 +26,22 @@ void history_add(run_history *history, const run_options *options, const history
               json_put_number(item, "delay", entry->decision->delay);
     json_write(record, ok ? item : NULL, false);
     json_object_put(item);
+    history->last_start = history->attempts.length;
     if (!record->failed)
         buffer_printf(&history->attempts, "%s%.*s", history->attempts.length > 0 ? ",\n" : "",
                       (int)record->length - 1, record->data);
     history->count++;
     history->causes[ended->verdict->answer.cause]++;
+}
+
+void history_amend(run_history *history, const run_options *options, const history_entry *entry)
+{
+    buffer record = {0};
+    buffer_truncate(&history->attempts, history->last_start);
+    history->count--;
+    history->causes[entry->ended->verdict->answer.cause]--;
+    history_add(history, options, entry, &record);
+    buffer_free(&record);
 }
 
 static bool put_command(json_object *head, const run_context *run)

@@ -159,8 +159,8 @@ static policy_decision settle(supervisor *s, const attempt *ended, const policy_
     if (decision.kind == DECISION_RESTART)
         prepare_restart(s, ended, &decision);
     buffer record = {0};
-    history_add(&s->history, options, &(history_entry){ended, &values, &decision, s->mark.steps},
-                &record);
+    history_entry entry = {ended, &values, &decision, s->mark.steps};
+    history_add(&s->history, options, &entry, &record);
     history_write(&s->history, &s->run, decision.kind != DECISION_RESTART);
     claim_end_turn(&s->run.claim);
     if (faulty)
@@ -173,7 +173,9 @@ static policy_decision settle(supervisor *s, const attempt *ended, const policy_
         if (!signals_pause(&s->run.signals, decision.delay)) {
             overrule(&decision, ended, "it was ended from outside");
             run_say(options, "%s", decision.reason);
+            history_amend(&s->history, options, &entry);
             history_write(&s->history, &s->run, true);
+            scheduler_write_termination_log(options, ended->verdict);
             s->exit_status = options->action_exit_codes ? RUN_ACTION_EXIT_BASE + ACTION_STOP
                                                         : 128 + s->run.signals.ended_by;
         }

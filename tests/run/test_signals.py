@@ -72,6 +72,7 @@ def test_a_signal_during_the_backoff_ends_the_run(run):
     job.process.terminate()
     assert (job.wait().status, job.causes) == (143, ["app.crash"])
     assert job.report()["finished"]
+    assert [(item["attempt"], item["decision"]) for item in job.attempts] == [(1, "stop")]
 
 
 def test_nohup_is_honoured(run, tmp_path):
