@@ -74,7 +74,8 @@ void timeline_draw(buffer *out, const finding_list *findings, size_t rows, repor
         earliest = fmin(earliest, chosen[i]->time);
         latest = fmax(latest, chosen[i]->time);
     }
-    timed &= isfinite(latest - earliest) && latest > earliest;
+    /* Ranks that stop together differ by the scheduler's whim, which is not worth drawing. */
+    timed &= isfinite(latest - earliest) && latest - earliest >= 0.05;
     for (size_t i = 0; count > 1 && i < count; i++) {
         const finding *item = chosen[i];
         bool culprit = item == findings->items && item->role == ROLE_CAUSE;

@@ -66,14 +66,21 @@ class Tap:
         return functools.wraps(original)(tapped)
 
 
+class TapIfPresent(Tap):
+    """For a function that some releases of PyTorch lack, so that nobody can call it there."""
+
+    def add(self, listener: Listener) -> Callable[[], None]:
+        return super().add(listener) if hasattr(self._owner, self._name) else lambda: None
+
+
 BACKWARD = Tap(torch.autograd, "backward")
 GRAD = Tap(torch.autograd, "grad")
 SCALER_SCALE = Tap(torch.amp.GradScaler, "scale")
 SCALER_STEP = Tap(torch.amp.GradScaler, "step")
 MODULE_CALL = Tap(torch.nn.Module, "__call__")
 AS_SUBCLASS = Tap(torch.Tensor, "as_subclass")
-JIT_TRACE = Tap(torch.jit, "trace")
-JIT_SCRIPT = Tap(torch.jit._recursive, "create_script_module")
+JIT_TRACE = TapIfPresent(torch.jit, "trace")
+JIT_SCRIPT = TapIfPresent(getattr(torch.jit, "_recursive", None), "create_script_module")
 OPTIMIZER_INIT = Tap(torch.optim.Optimizer, "__init__")
 
 
