@@ -8,7 +8,8 @@ C_FILES = $(shell git ls-files -co --exclude-standard '*.c' '*.h')
 FUZZ ?= -max_total_time=600
 
 # $(call cmake_build,FOLDER,OPTIONS)
-cmake_build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null && cmake --build $(1)
+cmake_build = echo "building in $(1)" && cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null && \
+	{ cmake --build $(1) >$(1)/build.log || { grep -v "^\[" $(1)/build.log; false; }; }
 WITH_PYTHON := -DFIRSTFAULT_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
 
 .PHONY: all demo dev test test-slow test-gpu drills bench lint sanitize fuzz release clean
@@ -49,7 +50,7 @@ bench: dev
 
 lint: dev
 	@scripts/setup lint
-	clang-format --dry-run -Werror $(C_FILES)
+	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 	$(PYTHON) scripts/check_includes.py src
 	$(PYTHON) -m ruff format --check -q .
 	$(PYTHON) -m ruff check -q .

@@ -19,7 +19,7 @@ static const cli_option options[] = {
     {"rules", "FILE", OPTION_LIST, offsetof(why_settings, rules),
      "try your own rules before the built-in ones; may be repeated"},
     {"explain", "WORD", OPTION_TEXT, offsetof(why_settings, explain),
-     "explain a cause, an Xid or a CUDA error, and read no log"},
+     "explain a cause, an Xid or a CUDA error, and read no log; 'causes' lists them"},
     {NULL},
 };
 

@@ -102,7 +102,7 @@ def widened(values: Any) -> Any:
     try:
         return values.to(torch.complex64 if values.is_complex() else wide)
     except RuntimeError as error:
-        if "implemented" not in str(error):
+        if not isinstance(error, NotImplementedError) and "implemented" not in str(error):
             raise
         raise TypeError(f"cannot measure a tensor of dtype {values.dtype}") from error
 

@@ -159,7 +159,11 @@ static void write_remark(const page *at, const finding *item)
 static bool echoes_the_answer(const page *at, const finding *item)
 {
     const finding *first = at->verdict->findings.items;
-    return !at->style.complete && item != first && item->role <= ROLE_SYMPTOM && item->rank >= 0 &&
+    if (item == first &&
+        !at->style.complete) /* it has no line to quote, so it would repeat the summary */
+        return item->role == ROLE_CAUSE && item->file == NULL && item->summary != NULL &&
+               (item->text == NULL || strcmp(item->text, item->summary) == 0);
+    return !at->style.complete && item->role <= ROLE_SYMPTOM && item->rank >= 0 &&
            item->rank == first->rank && item->cause == first->cause &&
            item->cause != CAUSE_UNKNOWN && item->role == first->role;
 }
@@ -217,7 +221,10 @@ static void write_page(page *at)
     write_advice(at);
     write_findings(at, "Warnings", ROLE_WARNING, ROLE_WARNING);
     write_findings(at, "Safe to ignore", ROLE_HARMLESS, ROLE_HARMLESS);
-    size_t hidden = at->verdict->findings.count - at->shown;
+    const finding_list *findings = &at->verdict->findings;
+    size_t hidden = findings->count - at->shown;
+    for (size_t i = 0; i < findings->count; i++)
+        hidden -= echoes_the_answer(at, &findings->items[i]);
     if (hidden > 0)
         buffer_printf(at->out, "%s(%zu more %s in the JSON verdict)%s\n", pen(at, INK_DIM), hidden,
                       hidden == 1 ? "finding is" : "findings are", pen(at, INK_PLAIN));

@@ -10,11 +10,3 @@ firstfault_status dumps_compare(const char *folder, finding_list *out, firstfaul
  * so this looks for the one rank whose last collective breaks its own pattern. */
 firstfault_status dumps_find_broken_habit(const char *folder, finding_list *out,
                                           firstfault_error *err);
-
-static inline const finding *finding_list_first_cause(const finding_list *findings)
-{
-    for (size_t i = 0; i < findings->count; i++)
-        if (findings->items[i].role == ROLE_CAUSE)
-            return &findings->items[i];
-    return NULL;
-}

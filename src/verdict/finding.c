@@ -117,6 +117,14 @@ firstfault_status finding_list_warn(finding_list *list, const char *file, const 
     return finding_list_add(list, &warning, err);
 }
 
+const finding *finding_list_first_cause(const finding_list *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i].role == ROLE_CAUSE)
+            return &findings->items[i];
+    return NULL;
+}
+
 void finding_list_free(finding_list *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -83,4 +83,7 @@ firstfault_status finding_list_extend(finding_list *list, const finding_list *so
 firstfault_status finding_list_warn(finding_list *list, const char *file, const char *text,
                                     firstfault_error *err);
 
+/* The first finding whose role is ROLE_CAUSE, or NULL. */
+const finding *finding_list_first_cause(const finding_list *findings);
+
 void finding_list_free(finding_list *list);

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scan.helper import INF, NAN, SAVERS, named, noise, planted, save
+from torchscript import torchscript
 
 
 @pytest.mark.parametrize("name", SAVERS)
@@ -140,7 +141,7 @@ def test_a_whole_module_has_its_state_dicts_names(scan, tmp_path):
     model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Sequential(torch.nn.BatchNorm1d(2)))
     model[1][0].running_var[0] = INF
     model[0].bias.data[1] = NAN
-    torch.jit.script(model).save(tmp_path / "script.pt")
+    torchscript().script(model).save(tmp_path / "script.pt")
     for path in save(model, tmp_path), save(model, tmp_path, "legacy.pt"), tmp_path / "script.pt":
         assert named(scan(path)).keys() == {"0.bias", "1.0.running_var"}
 

@@ -16,6 +16,7 @@ from torch.utils.checkpoint import checkpoint
 from firstfault import DebugUnderflowOverflow, detect_overflow, get_abs_min_max
 from tensors.runs import Apply, batches, observe, small_model, transcript
 from tensors.traffic import HostTraffic
+from torchscript import torchscript
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
@@ -92,7 +93,7 @@ def test_under_vmap_the_whole_batch_is_shown():
 
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_scripted_module_is_one_frame(whole):
-    scripted = torch.jit.script(nn.Sequential(nn.Linear(4, 2)))
+    scripted = torchscript().script(nn.Sequential(nn.Linear(4, 2)))
     model = scripted if whole else nn.Sequential(scripted)
     DebugUnderflowOverflow(model)
     printed, raised = observe(lambda: model(batches(1, bad=0)[0]))

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from torchscript import torchscript
 from watch.helper import DEVICE, INF, NAN, Apply, batch, mlp, sgd
 
 BAD_STEP = 2
@@ -470,10 +471,10 @@ HEALTHY = {
         lambda model, bad: model(torch.fft.rfft(batch()).conj()).abs().mean(),
         optimizer=lambda model: torch.optim.Adam(model.parameters()),
     ),
-    "torchscript": Scenario(lambda: torch.jit.script(mlp())),
+    "torchscript": Scenario(lambda: torchscript().script(mlp())),
     "fake_quantisation": Scenario(observed),
     "tensor_subclass": Scenario(through(lambda x: x.as_subclass(Image) * 2)),
-    "export": Scenario(through(lambda x: torch.jit.trace(lambda y: y * 2, x.detach())(x))),
+    "export": Scenario(through(lambda x: torchscript().trace(lambda y: y * 2, x.detach())(x))),
     "no_rows": Scenario(mlp, lambda model, bad: model(batch()[:0]).sum()),
     "huge_but_finite": Scenario(
         lambda: nn.Linear(8, 1, dtype=torch.float64),

@@ -10,6 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import firstfault
 from firstfault import _core
+from torchscript import torchscript
 from watch.helper import INF, NAN, Apply, batch, mlp, raises, sgd, train, update
 
 
@@ -147,7 +148,7 @@ def test_a_loop_on_another_thread_leaves_no_mode_on_this_one():
 def test_a_watched_model_can_be_scripted_and_is_still_watched():
     model = mlp().eval()
     with firstfault.watch(model, trace=True):
-        scripted, x = torch.jit.script(model), batch()
+        scripted, x = torchscript().script(model), batch()
         assert torch.equal(scripted(x), model(x))
         with raises():
             model(batch(NAN))
