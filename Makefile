@@ -62,7 +62,8 @@ sanitize: dev ## the C tests under ASan with UBSan, then under TSan
 	@$(call cmake_build,build/asan,-DFIRSTFAULT_TESTS=ON -DFIRSTFAULT_SANITIZE=address$(comma)undefined)
 	ctest --test-dir build/asan -j $(JOBS) --output-on-failure
 	@$(call cmake_build,build/tsan,-DFIRSTFAULT_TESTS=ON -DFIRSTFAULT_SANITIZE=thread)
-	setarch -R ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
+	@# TSan replaces vfork with fork, through which a child cannot report that exec failed.
+	setarch -R ctest --test-dir build/tsan -j $(JOBS) --output-on-failure -E base_child
 
 fuzz: ## each parser under libFuzzer, with the flags in FUZZ
 	@scripts/setup build torch lint

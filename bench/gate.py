@@ -26,7 +26,7 @@ import firstfault
 
 DEVICE = torch.device(os.environ.get("FIRSTFAULT_TEST_DEVICE", "cpu"))
 VOCABULARY, BATCH, LENGTH = 8192, 4, 128
-CLOSE_ROUNDS, ROUGH_ROUNDS = 40, 7
+CLOSE_ROUNDS, ROUGH_ROUNDS = 120, 7  # single steps scatter by more than the gate costs
 
 
 class Job:

@@ -175,7 +175,10 @@ static void write_findings(page *at, const char *title, finding_role first, find
     size_t listed[ROLE_COUNT] = {0}, before = at->shown;
     for (size_t i = 0; i < findings->count; i++) {
         const finding *item = &findings->items[i];
-        if (item->role < first || item->role > last || echoes_the_answer(at, item) ||
+        /* A launcher's list of exits adds nothing to a symptom that a rank reported itself. */
+        bool mere_exit = item->role == ROLE_SYMPTOM && item->cause == CAUSE_UNKNOWN &&
+                         listed[ROLE_SYMPTOM] > 0 && !at->style.complete;
+        if (item->role < first || item->role > last || mere_exit || echoes_the_answer(at, item) ||
             (listed[item->role]++ >= at->level->findings[item->role] && i > 0))
             continue;
         if (at->shown++ == before)

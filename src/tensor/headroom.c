@@ -2,7 +2,7 @@
 
 #include "tensor/census.h"
 
-enum { NONZERO, NORMAL, OVERFLOW, LIMITS_PER_FORMAT };
+enum { LIMIT_NONZERO, LIMIT_NORMAL, LIMIT_OVERFLOW, LIMITS_PER_FORMAT };
 
 _Static_assert(HEADROOM_LIMITS == LIMITS_PER_FORMAT * FLOAT_FORMAT_COUNT, "one set per format");
 
@@ -16,9 +16,9 @@ void headroom_limits(double limits[HEADROOM_LIMITS])
     for (int dtype = 0; dtype < FLOAT_FORMAT_COUNT; dtype++) {
         cast_limits cast = float_format_limits(float_format_of(dtype));
         double *own = limits + first_limit_of(float_format_of(dtype));
-        own[NONZERO] = cast.nonzero_from;
-        own[NORMAL] = cast.normal_from;
-        own[OVERFLOW] = cast.overflow_from;
+        own[LIMIT_NONZERO] = cast.nonzero_from;
+        own[LIMIT_NORMAL] = cast.normal_from;
+        own[LIMIT_OVERFLOW] = cast.overflow_from;
     }
 }
 
@@ -72,13 +72,13 @@ headroom_outlook headroom_assess(const headroom_row *row, const float_format *pl
     const uint64_t *below = row->census.below + first_limit_of(format);
     uint64_t finite = stats->count - tensor_stats_nonfinite(stats);
     /* Where the FPU treats subnormals as zero, float64's own least value is no limit at all. */
-    uint64_t zero_after = below[NONZERO] > stats->zeros ? below[NONZERO] : stats->zeros;
+    uint64_t zero_after = below[LIMIT_NONZERO] > stats->zeros ? below[LIMIT_NONZERO] : stats->zeros;
     headroom_outlook outlook = {
         .format = format,
         .headroom = float_format_limits(format).largest / stats->abs_max,
-        .overflows = finite - below[OVERFLOW],
+        .overflows = finite - below[LIMIT_OVERFLOW],
         .flushed = zero_after - stats->zeros,
-        .subnormals = below[NORMAL] - zero_after,
+        .subnormals = below[LIMIT_NORMAL] - zero_after,
     };
     double nonzero = (double)(finite - stats->zeros);
     outlook.underflows = (double)outlook.flushed > HEADROOM_FLUSHED_SHARE * nonzero ||

@@ -104,7 +104,7 @@ static void the_first_fault_decides(void **unused)
         assert_int_equal(decide(rows[i].given, rows[i].outcome, &verdict), FIRSTFAULT_OK);
         const char *cause = firstfault_verdict_cause(verdict);
         int rank = firstfault_verdict_rank(verdict);
-        if (strcmp(cause, rows[i].cause) != 0 || rank != rows[i].rank ||
+        if (strcmp(cause, rows[i].cause) != 0 || rank != rows[i].rank || verdict == NULL ||
             verdict->confident != rows[i].confident)
             fail_msg("%s: got %s on rank %d", rows[i].name, cause, rank);
         firstfault_verdict_destroy(verdict);
