@@ -60,8 +60,8 @@ def test_a_git_url_works(root, tmp_path):
 
 def test_the_cli_needs_only_an_old_glibc(root):
     headers = output("objdump", "-p", root / "dist/firstfault")
-    needed = {name.partition(".")[0] for name in re.findall(r"NEEDED +(\S+)", headers)}
-    assert needed <= {"libc", "libm", "libdl", "libpthread", "librt"}
+    needed = set(re.findall(r"NEEDED +([^-.]+)", headers))
+    assert needed <= {"ld", "libc", "libm", "libdl", "libpthread", "librt"}  # all parts of glibc
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 17
     assert "RPATH" not in headers
     assert "RUNPATH" not in headers
