@@ -26,7 +26,7 @@ static void warn(const run_context *run, const finding *item)
     bool shared = run->claim.role != CLAIM_FIRST;
     const char *what = item->summary != NULL ? item->summary : item->text;
     run_say(run->options, "warning: %s%s%s%s %s", shared ? run->claim.host : "", shared ? ": " : "",
-            what, text_ends_with(what, ".") ? "" : ".",
+            what, text_ends_with(what, ".") || text_ends_with(what, "?") ? "" : ".",
             item->advice[0] != NULL ? item->advice[0] : "");
 }
 
